@@ -1,0 +1,116 @@
+// JSON that loses no digit. A number that a double cannot hold (a 64-bit id, say) is read as a string of its
+// digits, and its place is remembered, so that it is written back as the same number. Programs see a string,
+// which survives any JSON.stringify; the wire sees the number that it sent.
+
+export type JsonObject = Record<string, unknown>;
+
+export const isObject = (value: unknown): value is JsonObject =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+const exactPlaces = new WeakMap<object, Set<string>>();
+let anyExact = false;
+const MARK = `exact-${Math.random().toString(36).slice(2)}:`;
+const MARKED = new RegExp(`"${MARK}([^"]+)"`, "g");
+const LONG_NUMBER = /\d[\d.]{15}/;
+const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+
+function losesDigits(literal: string): boolean {
+  if (literal.length < 16 || !NUMBER.test(literal)) return false;
+  if (/^-?\d+$/.test(literal)) return !Number.isSafeInteger(Number(literal));
+  // Seventeen significant digits is how other languages print a double.
+  const digits = literal.replace(/[eE].*|[-.]/g, "").replace(/^0+/, "");
+  return /[1-9]/.test(digits.slice(17));
+}
+
+function endOfString(text: string, opening: number): number {
+  for (let quote = text.indexOf('"', opening + 1); quote >= 0; quote = text.indexOf('"', quote + 1)) {
+    let slashes = 0;
+    while (text.charCodeAt(quote - slashes - 1) === 92) slashes++;
+    if (slashes % 2 === 0) return quote + 1;
+  }
+  return text.length;
+}
+
+function markLongNumbers(text: string): string {
+  const token = /"|-?\d[\d.eE+-]*/g;
+  let marked = "";
+  let copied = 0;
+  for (let found = token.exec(text); found; found = token.exec(text)) {
+    if (found[0] === '"') token.lastIndex = endOfString(text, found.index);
+    else if (losesDigits(found[0])) {
+      marked += `${text.slice(copied, found.index)}"${MARK}${found[0]}"`;
+      copied = token.lastIndex;
+    }
+  }
+  return copied === 0 ? text : marked + text.slice(copied);
+}
+
+/** Says that `holder[key]`, a string of digits, is a number on the wire. */
+export function markExact(holder: object, key: string): void {
+  anyExact = true;
+  exactPlaces.set(holder, (exactPlaces.get(holder) ?? new Set()).add(key));
+}
+
+/** Whether `holder[key]` is a number that is held as a string. */
+export function isExact(holder: object, key: string): boolean {
+  if (!anyExact || !exactPlaces.get(holder)?.has(key)) return false;
+  const value = (holder as JsonObject)[key];
+  return typeof value === "string" && NUMBER.test(value);
+}
+
+/** Carries the places of exact numbers over to a shallow copy. */
+export function keepExact<T extends object>(original: object, copy: T): T {
+  const places = anyExact && exactPlaces.get(original);
+  if (places) exactPlaces.set(copy, new Set(places));
+  return copy;
+}
+
+/** Like JSON.parse, and throws as it does. */
+export function parseJson(text: string): unknown {
+  const value: unknown = JSON.parse(text);
+  const marked = LONG_NUMBER.test(text) ? markLongNumbers(text) : text;
+  if (marked === text) return value;
+  return JSON.parse(marked, function (this: object, key, item: unknown) {
+    if (typeof item !== "string" || !item.startsWith(MARK)) return item;
+    markExact(this, key);
+    return item.slice(MARK.length);
+  });
+}
+
+/** Like JSON.stringify, and throws as it does; undefined is written as null. */
+export function stringifyJson(value: unknown, indent?: number): string {
+  const text = JSON.stringify(value, undefined, indent) ?? "null";
+  if (!anyExact || !LONG_NUMBER.test(text)) return text;
+  const mark = function (this: object, key: string, item: unknown) {
+    return isExact(this, key) ? MARK + item : item;
+  };
+  return JSON.stringify(value, mark, indent).replace(MARKED, "$1");
+}
+
+/** The value with exact numbers rounded to doubles, for checking against a schema; itself when it has none. */
+export function approximate(value: unknown): unknown {
+  if (!anyExact || typeof value !== "object") return value;
+  const exact = stringifyJson(value);
+  return exact === JSON.stringify(value) ? value : JSON.parse(exact);
+}
+
+/** One text for equal values, whatever the order of their keys. */
+export function canonicalJson(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(",")}]`;
+  if (!isObject(value) || typeof value.toJSON === "function") return JSON.stringify(value) ?? "null";
+  let fields = "";
+  for (const key of Object.keys(value).sort()) {
+    if (value[key] !== undefined) fields += `${fields && ","}${JSON.stringify(key)}:${canonicalJson(value[key])}`;
+  }
+  return `{${fields}}`;
+}
+
+/** Whether objects and arrays nest more than `limit` deep. A circular value does. */
+export function nestsDeeperThan(value: unknown, limit: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  if (limit === 0) return true;
+  for (const item of Array.isArray(value) ? value : Object.values(value)) {
+    if (nestsDeeperThan(item, limit - 1)) return true;
+  }
+  return false;
+}
