@@ -17,6 +17,8 @@ const auth = z.union([
 
 const credential = { headers: z.record(z.string(), z.string()).optional(), auth: auth.optional() };
 
+export type Credential = z.output<z.ZodObject<typeof credential>>;
+
 export const connectionSettings = {
   ...credential,
   credentials: z

@@ -1,0 +1,132 @@
+// Finds any of many strings in a text without reading most of it. Every needle is at least `stride + 3` long, so
+// four of its characters must sit at some multiple of `stride`: only those places are looked up, and the cost
+// hardly depends on how many needles there are.
+
+export interface Needle {
+  text: string;
+  /** Base64 and hex, which tools break into lines: line breaks within a match are passed over. */
+  wraps?: boolean;
+}
+
+export const REDACTED = "[redacted]";
+/** Shorter needles turn up by chance inside other words, so they are only found standing alone. */
+export const SHORTEST_ANYWHERE = 8;
+
+const GRAM = 4;
+const WIDEST_STRIDE = 32;
+const FILTER_SHIFT = 12;
+const WORD = /[A-Za-z0-9]/;
+
+type Span = [start: number, end: number];
+
+const gramAt = (text: string, at: number) =>
+  Math.imul(
+    text.charCodeAt(at) ^
+      (text.charCodeAt(at + 1) << 7) ^
+      (text.charCodeAt(at + 2) << 14) ^
+      (text.charCodeAt(at + 3) << 21),
+    0x9e3779b1,
+  ) >>> FILTER_SHIFT;
+
+/** A needle that wraps is sampled twice, since a line break can spoil one sample. */
+function strideFor({ text, wraps }: Needle): number {
+  return Math.max(SHORTEST_ANYWHERE - GRAM + 1, wraps ? (text.length - 1) >> 1 : text.length - GRAM + 1);
+}
+
+/** Reads `needle` from `offset` to one of its ends against `text` from `at`. Gives the last place read, or -1. */
+function follow(text: string, at: number, needle: string, offset: number, step: 1 | -1): number {
+  let place = at;
+  for (let index = offset + step; index >= 0 && index < needle.length; index += step) {
+    place += step;
+    if (text[place] === needle[index] && text[step === 1 ? place : place - 1] !== "\\") continue;
+    const gap = step === 1 ? /^(?:\r?\n|(?:\\r)?\\n)/ : /(?:\r?\n|(?:\\r)?\\n)$/;
+    const near = step === 1 ? text.slice(place, place + 4) : text.slice(Math.max(0, place - 3), place + 1);
+    place += step * (gap.exec(near)?.[0].length ?? 0);
+    if (text[place] !== needle[index]) return -1;
+  }
+  return place;
+}
+
+function spanAt(text: string, at: number, needle: Needle, offset: number): Span | undefined {
+  const start = at - offset;
+  if (start >= 0 && text.startsWith(needle.text, start)) return [start, start + needle.text.length];
+  if (!needle.wraps || !text.startsWith(needle.text.slice(offset, offset + GRAM), at)) return undefined;
+  const last = follow(text, at, needle.text, offset, 1);
+  const first = last < 0 ? -1 : follow(text, at, needle.text, offset, -1);
+  return first < 0 ? undefined : [first, last + 1];
+}
+
+export class Needles {
+  #stride = WIDEST_STRIDE;
+  #shortest = Number.POSITIVE_INFINITY;
+  readonly #filter = new Uint8Array(2 ** (32 - FILTER_SHIFT - 3));
+  readonly #places = new Map<number, { needle: Needle; offset: number }[]>();
+  readonly #words = new Set<string>();
+
+  constructor(needles: readonly Needle[]) {
+    const long = needles.filter(({ text }) => text.length >= SHORTEST_ANYWHERE);
+    for (const needle of long) this.#stride = Math.min(this.#stride, strideFor(needle));
+    for (const { text } of needles) {
+      this.#shortest = Math.min(this.#shortest, text.length);
+      if (text.length < SHORTEST_ANYWHERE) this.#words.add(text);
+    }
+    for (const needle of long) {
+      const offsets = Math.min(needle.text.length - GRAM + 1, this.#stride * (needle.wraps ? 2 : 1));
+      for (let offset = 0; offset < offsets; offset++) {
+        const gram = gramAt(needle.text, offset);
+        this.#filter[gram >>> 3] = (this.#filter[gram >>> 3] as number) | (1 << (gram & 7));
+        const places = this.#places.get(gram);
+        if (places) places.push({ needle, offset });
+        else this.#places.set(gram, [{ needle, offset }]);
+      }
+    }
+  }
+
+  /** The text with each match replaced; by `filler`, where it is given, for the same length. */
+  replace(text: string, filler?: string): string {
+    if (text.length < this.#shortest) return text;
+    let spans = this.#findLong(text);
+    if (this.#words.size > 0 && filler === undefined) spans = this.#findWords(text, spans ?? []);
+    if (!spans?.length) return text;
+    let replaced = "";
+    let copied = 0;
+    for (const [start, end] of spans.sort((a, b) => a[0] - b[0])) {
+      if (end <= copied) continue;
+      if (start >= copied) replaced += text.slice(copied, start) + (filler === undefined ? REDACTED : "");
+      if (filler !== undefined) replaced += text.slice(Math.max(start, copied), end).replace(/[^\r\n]/g, filler);
+      copied = end;
+    }
+    return replaced + text.slice(copied);
+  }
+
+  #findLong(text: string): Span[] | undefined {
+    const filter = this.#filter;
+    const stride = this.#stride;
+    let spans: Span[] | undefined;
+    for (let at = 0, last = text.length - GRAM; at <= last; at += stride) {
+      const gram = gramAt(text, at);
+      if (((filter[gram >>> 3] as number) & (1 << (gram & 7))) === 0) continue;
+      for (const { needle, offset } of this.#places.get(gram) ?? []) {
+        const span = spanAt(text, at, needle, offset);
+        if (!span) continue;
+        spans ??= [];
+        spans.push(span);
+      }
+    }
+    return spans;
+  }
+
+  #findWords(text: string, spans: Span[]): Span[] {
+    if (this.#words.size <= 64 && ![...this.#words].some((word) => text.includes(word))) return spans;
+    const isEdge = (at: number) => !(WORD.test(text.charAt(at - 1)) && WORD.test(text.charAt(at)));
+    // A word may follow an escape, as in `a%20word` or `a\nword`.
+    const followsEscape = (at: number) => text[at - 2] === "\\" || text[at - 3] === "%";
+    for (let start = 0; start < text.length; start++) {
+      if (!isEdge(start) && !followsEscape(start)) continue;
+      for (let end = start + this.#shortest; end < start + SHORTEST_ANYWHERE && end <= text.length; end++) {
+        if (isEdge(end) && this.#words.has(text.slice(start, end))) spans.push([start, end]);
+      }
+    }
+    return spans;
+  }
+}
