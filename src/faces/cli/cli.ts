@@ -1,0 +1,111 @@
+// What every command is given: the shared options, a way to open the kernel, and the two output streams.
+
+import { resolve } from "node:path";
+import { CommanderError } from "commander";
+import { stringifyJson } from "../../core/json.ts";
+import type { Kernel, KernelOptions, Tenant } from "../interim.ts";
+import { paint, visibleJson, writeLine } from "./terminal.ts";
+
+export const EXIT = { ok: 0, failed: 1, usage: 2, pending: 3, unknown: 4 } as const;
+
+/** A mistake on the command line. */
+export class UsageError extends CommanderError {
+  constructor(message: string) {
+    super(EXIT.usage, "toolkernel.usage", message);
+  }
+}
+
+interface SharedOptions {
+  config: string;
+  space?: string;
+  json: boolean;
+}
+
+export class Cli {
+  exitCode: number = EXIT.ok;
+  readonly #options: SharedOptions;
+  readonly #closers: (() => unknown)[] = [];
+
+  constructor(options: SharedOptions) {
+    this.#options = options;
+    // A reader that has had enough, such as `head`, ends the command as Ctrl-C does.
+    process.stdout.on("error", () => process.emit("SIGINT"));
+    process.stderr.on("error", () => {});
+  }
+
+  get json(): boolean {
+    return this.#options.json;
+  }
+
+  /** The config file's absolute path. */
+  get config(): string {
+    return resolve(this.#options.config);
+  }
+
+  /** Whether a person is there to answer questions. */
+  get interactive(): boolean {
+    return Boolean(process.stdin.isTTY && process.stderr.isTTY) && !this.json;
+  }
+
+  /**
+   * Loads the config. Unless `options` says otherwise it starts no source, adopts no one's jobs, and shows only
+   * warnings and errors. The kernel is closed when the command ends.
+   */
+  async kernel(options: KernelOptions = {}, path = this.config): Promise<Kernel> {
+    const { loadKernel } = await import("../interim.ts");
+    const kernel = await loadKernel(path, {
+      jobs: false,
+      sources: "none",
+      log: ({ level, message }) => {
+        if (level === "warn" || level === "error") this.warn(message);
+      },
+      ...options,
+    });
+    this.defer(() => kernel.close());
+    return kernel;
+  }
+
+  /** Like `kernel`, and gives the Space that `--space` names. */
+  async space(options?: KernelOptions): Promise<Tenant> {
+    return this.spaceOf(await this.kernel(options));
+  }
+
+  spaceOf(kernel: Kernel): Tenant {
+    return this.#options.space === undefined ? kernel : kernel.space(this.#options.space);
+  }
+
+  /** The command's answer: `value` under `--json`, and otherwise `text()`. Call it once. */
+  print(value: unknown, text: () => string): void {
+    const shown = this.json ? visibleJson(stringifyJson(value, process.stdout.isTTY ? 2 : undefined)) : text();
+    if (shown) writeLine(process.stdout, shown);
+  }
+
+  /** A line for the person, on standard error. */
+  note(text: string): void {
+    writeLine(process.stderr, text);
+  }
+
+  warn(text: string): void {
+    this.note(`${paint("yellow", "warning:")} ${text}`);
+  }
+
+  /** Calls `listener` at the first Ctrl-C or SIGTERM, in place of ending the process. The second one ends it. */
+  onInterrupt(listener: () => void): void {
+    let heard = false;
+    const hear = () => {
+      if (heard) process.exit(130);
+      heard = true;
+      listener();
+    };
+    process.on("SIGINT", hear).on("SIGTERM", hear);
+  }
+
+  /** Runs when the command ends, last added first. */
+  defer(close: () => unknown): void {
+    this.#closers.push(close);
+  }
+
+  async close(): Promise<void> {
+    for (const close of this.#closers.splice(0).reverse()) await close();
+  }
+}
