@@ -1,0 +1,70 @@
+// An OpenAI-compatible /embeddings endpoint: OpenAI, Azure, Ollama, vLLM, llama.cpp and the like.
+
+import * as z from "zod";
+import { retryAfterMs } from "../core/clock.ts";
+import type { Credentials } from "../core/connection.ts";
+import { Failure, messageOf } from "../core/failure.ts";
+import type { Model } from "./model.ts";
+import type { EndpointSettings } from "./settings.ts";
+
+const TIMEOUT_MS = 120_000;
+
+const reply = z.object({
+  data: z.array(z.object({ index: z.int().optional(), embedding: z.array(z.number()).min(1) })),
+});
+
+export function endpointModel(settings: EndpointSettings, credentials: Credentials): Model {
+  const { model, dimensions, apiKey } = settings;
+  const url = new URL(settings.url);
+  url.pathname = url.pathname.replace(/(\/embeddings)?\/*$/, "/embeddings");
+  const failure = (what: string, more?: { transient: boolean; retryAfterMs?: number }) =>
+    new Failure(`The embedder at ${url.origin} ${what}`, { code: "unavailable", ...more });
+
+  async function post(texts: string[], signal?: AbortSignal): Promise<{ response: Response; body: string }> {
+    const headers = new Headers({ "content-type": "application/json" });
+    if (apiKey) headers.set("authorization", `Bearer ${credentials.expand(apiKey)}`);
+    for (const [name, value] of Object.entries(settings.headers)) headers.set(name, credentials.expand(value));
+    // Cutting a text to length may have left half a surrogate pair, which strict JSON readers refuse.
+    const input = texts.map((text) => Buffer.from(text).toString());
+    try {
+      const response = await fetch(url, {
+        method: "POST",
+        headers,
+        body: JSON.stringify({ model, input, dimensions }),
+        redirect: "error",
+        signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]),
+      });
+      return { response, body: await response.text() };
+    } catch (thrown) {
+      throw failure(`did not answer: ${messageOf((thrown as Error).cause ?? thrown)}`);
+    }
+  }
+
+  return {
+    identity: [url.origin + url.pathname, model, dimensions],
+    batch: 32,
+    async run(texts, signal) {
+      const { response, body } = await post(texts, signal);
+      if (!response.ok) {
+        throw failure(`answered ${response.status}: ${body.slice(0, 300)}`, {
+          transient: response.status === 429 || response.status >= 500,
+          retryAfterMs: retryAfterMs(response.headers.get("retry-after")),
+        });
+      }
+      const vectors = vectorsIn(body);
+      if (vectors.length !== texts.length || vectors.some(({ length }) => length !== vectors[0]?.length)) {
+        throw failure("did not give one vector for each text. Is it an OpenAI-compatible API?", { transient: false });
+      }
+      return vectors;
+    },
+  };
+}
+
+function vectorsIn(body: string): Float32Array[] {
+  try {
+    const { data } = reply.parse(JSON.parse(body));
+    return data.sort((a, b) => (a.index ?? 0) - (b.index ?? 0)).map(({ embedding }) => Float32Array.from(embedding));
+  } catch {
+    return [];
+  }
+}
