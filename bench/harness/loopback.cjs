@@ -1,0 +1,8 @@
+// Preloaded into a peer that has no option for its address, to keep it off the network.
+
+const { Server } = require("node:net");
+
+const listen = Server.prototype.listen;
+Server.prototype.listen = function (port, ...rest) {
+  return listen.call(this, port, "127.0.0.1", ...rest.filter((argument) => typeof argument === "function"));
+};
