@@ -58,7 +58,7 @@ export interface JournalFilter {
   /** Milliseconds since the epoch, of the call's start. */
   since?: number;
   until?: number;
-  /** Call ids, both exclusive: page back with `before`, and follow with `after`. */
+  /** Call ids, both exclusive: for paging. */
   before?: string;
   after?: string;
   /** By default `newest`. */

@@ -82,6 +82,8 @@ export interface Pending extends Answer {
 export interface Refused extends Answer {
   status: "refused";
   error: CallError;
+  /** What a skill had read before one of its steps was refused. */
+  partial?: unknown;
 }
 
 export interface Failed extends Answer {

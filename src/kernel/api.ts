@@ -207,6 +207,11 @@ export interface Space<Known = Signatures> {
   budgets(): Promise<BudgetUse[]>;
   calls(filter?: JournalFilter): Promise<JournalPage>;
   entry(id: string): Promise<JournalEntry | undefined>;
+  /**
+   * Follows the journal of every process: up to 1,000 entries, in the order in which they were last written, and
+   * the cursor to ask with next. With no cursor it gives no entries, and the cursor of the present.
+   */
+  changes(cursor?: number): Promise<{ results: JournalEntry[]; cursor: number }>;
   /** Any call's present outcome. */
   status(id: string): Promise<Outcome>;
   cancel(id: string, decision?: Decision): Promise<Outcome>;

@@ -1,0 +1,77 @@
+// A commit costs far more than a row, so everything that arrives in one turn of the event loop, or while the last
+// commit is under way, shares the next one. Only those who asked for durability wait for the disk.
+
+import type { Clock } from "../core/clock.ts";
+import type { JournalEntry } from "../core/journal.ts";
+import { Batch, type StoreTransaction } from "./batch.ts";
+import type { Database } from "./database.ts";
+
+export interface Work {
+  space: string;
+  /** A transaction, or an entry to append. */
+  change: ((tx: StoreTransaction) => unknown) | JournalEntry;
+  durable: boolean;
+  resolve(value: unknown, touched?: Map<string, string>): void;
+  reject(error: unknown): void;
+}
+
+/** Keeps one commit, and so the time for which other processes wait, short. */
+const MOST_IN_A_COMMIT = 1024;
+
+export class GroupCommit {
+  /** Why the last commit failed, until one succeeds. */
+  failure: unknown;
+  readonly #database: Database;
+  readonly #clock: Clock;
+  readonly #queue: Work[] = [];
+  #scheduled = false;
+
+  constructor(database: Database, clock: Clock) {
+    this.#database = database;
+    this.#clock = clock;
+  }
+
+  add(work: Work): void {
+    this.#queue.push(work);
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    setImmediate(this.#flush);
+  }
+
+  readonly #flush = async (): Promise<void> => {
+    const group = this.#queue.splice(0, MOST_IN_A_COMMIT);
+    let results: ReturnType<Batch["run"]>[] = [];
+    try {
+      const pending = group.every(({ change }) => typeof change !== "function")
+        ? this.#database.append(group.map(({ space, change }) => ({ space, entry: change as JournalEntry })))
+        : this.#database.transact((read) => {
+            const batch = new Batch(read, this.#clock());
+            results = group.map(({ space, change }) =>
+              batch.run(space, typeof change === "function" ? change : (tx) => tx.journal(change)),
+            );
+            return batch.changes();
+          });
+      if (pending) await pending;
+      this.failure = undefined;
+      this.#answer(group, results);
+    } catch (error) {
+      this.failure = error;
+      for (const work of group) work.reject(error);
+    }
+    if (this.#queue.length > 0) setImmediate(this.#flush);
+    else this.#scheduled = false;
+  };
+
+  #answer(group: Work[], results: ReturnType<Batch["run"]>[]): void {
+    let synced: Promise<void> | undefined;
+    group.forEach((work, index) => {
+      const result = results[index];
+      if (result && "error" in result) work.reject(result.error);
+      else if (!work.durable) work.resolve(result?.value, result?.touched);
+      else {
+        synced ??= this.#database.sync();
+        synced.then(() => work.resolve(result?.value, result?.touched), work.reject);
+      }
+    });
+  }
+}

@@ -1,0 +1,57 @@
+// The store's format. A released migration is never edited: a change is a new one at the end.
+
+import type { Sqlite } from "./driver.ts";
+
+/** "tkrn", which marks a SQLite file as a toolkernel store. */
+const APPLICATION_ID = 0x746b726e;
+
+const MIGRATIONS = [
+  `CREATE TABLE records (
+     space TEXT NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, value TEXT NOT NULL, expires INTEGER,
+     PRIMARY KEY (space, kind, id)
+   ) WITHOUT ROWID;
+   CREATE INDEX records_by_expiry ON records (expires) WHERE expires IS NOT NULL;
+
+   CREATE TABLE calls (
+     seq INTEGER PRIMARY KEY AUTOINCREMENT,
+     space TEXT NOT NULL, id TEXT NOT NULL, agent TEXT NOT NULL, operator TEXT NOT NULL, status TEXT NOT NULL,
+     resource TEXT, parent TEXT, conversation TEXT, entry TEXT NOT NULL
+   );
+   CREATE UNIQUE INDEX calls_by_id ON calls (space, id);
+   CREATE INDEX calls_by_agent ON calls (space, agent, id);
+   CREATE INDEX calls_by_operator ON calls (space, operator, id);
+   CREATE INDEX calls_by_status ON calls (space, status, id) WHERE status <> 'ok';
+   CREATE INDEX calls_by_resource ON calls (space, resource, id) WHERE resource IS NOT NULL;
+   CREATE INDEX calls_by_parent ON calls (space, parent, id) WHERE parent IS NOT NULL;
+   CREATE INDEX calls_by_conversation ON calls (space, conversation, id) WHERE conversation IS NOT NULL;
+
+   CREATE TABLE calls_unfiled (
+     space TEXT NOT NULL, id TEXT NOT NULL, agent TEXT NOT NULL, operator TEXT NOT NULL, status TEXT NOT NULL,
+     resource TEXT, parent TEXT, conversation TEXT, entry TEXT NOT NULL
+   );`,
+];
+
+/** How many migrations the file has had. Throws when it is not one that this release can use. */
+export function formatOf(db: Sqlite): number {
+  const { version, application, tables } = db
+    .prepare(
+      `SELECT user_version AS version, application_id AS application, (SELECT count(*) FROM sqlite_schema) AS tables
+       FROM pragma_user_version, pragma_application_id`,
+    )
+    .get() as { version: number; application: number; tables: number };
+  if (tables > 0 && application !== APPLICATION_ID) throw new Error("it is another program's SQLite database");
+  if (version > MIGRATIONS.length) {
+    throw new Error(
+      `a newer toolkernel wrote it (format ${version}; this release reads up to ${MIGRATIONS.length}). Upgrade toolkernel`,
+    );
+  }
+  return version;
+}
+
+export const isCurrent = (db: Sqlite) => formatOf(db) === MIGRATIONS.length;
+
+/** Call it inside a write transaction, so that processes which start together migrate once. */
+export function migrate(db: Sqlite): void {
+  for (const migration of MIGRATIONS.slice(formatOf(db))) db.exec(migration);
+  db.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`);
+}
