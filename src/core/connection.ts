@@ -3,16 +3,38 @@
 import * as z from "zod";
 
 const text = z.string().min(1);
-const client = { clientId: text, clientSecret: text, tokenUrl: text, scopes: z.array(text) };
+const url = z.url({ protocol: /^https?$/, error: "expected an http or https URL" });
+
+const oauth = z
+  .strictObject({
+    oauth: z.enum(["client_credentials", "authorization_code"]),
+    clientId: text,
+    clientSecret: text,
+    issuer: url.describe("The authorization server, whose endpoints are then discovered."),
+    tokenUrl: url,
+    authorizationUrl: url,
+    scopes: z.array(text),
+    params: z.record(text, z.string()).describe("Extra parameters that the server asks for, such as `audience`."),
+    redirectUrl: z
+      .url({
+        protocol: /^http$/,
+        hostname: /^(127\.0\.0\.1|localhost|\[::1\])$/,
+        error: "expected an http URL on 127.0.0.1",
+      })
+      .describe("Where `login` listens, for a client that is registered with a fixed address."),
+    clientMetadataUrl: z
+      .url({ protocol: /^https$/ })
+      .describe("A client metadata document, used in place of registering."),
+  })
+  .partial()
+  .required({ oauth: true });
+export type OAuthSettings = z.output<typeof oauth>;
 
 const auth = z.union([
   z.strictObject({ bearer: text }),
   z.strictObject({ username: text, password: z.string() }),
   z.strictObject({ apiKey: text, in: z.enum(["header", "query", "cookie"]).optional(), name: text.optional() }),
-  z
-    .strictObject({ oauth: z.enum(["client_credentials", "authorization_code"]), authorizationUrl: text, ...client })
-    .partial()
-    .required({ oauth: true }),
+  oauth,
 ]);
 
 const credential = { headers: z.record(z.string(), z.string()).optional(), auth: auth.optional() };
@@ -48,18 +70,23 @@ export interface Connection {
   isOwnedBy(agent: string): boolean;
   /** What to send now; with no agent, for the source's own requests. Throws an `unsent` Failure. */
   authorize(agent?: string): Authorization | Promise<Authorization>;
-  /** The service answered 401 or 403 to `sent`. Resolves to whether `authorize` now has something better. */
+  /**
+   * The service answered 401 or 403 to `sent`, with this WWW-Authenticate header. Resolves to whether `authorize`
+   * now has something better, and never rejects.
+   */
   renew(
     agent: string | undefined,
     sent: Authorization,
     challenge: { status: number; header?: string },
   ): Promise<boolean>;
+  /** After a 401 or 403 that renewing did not mend: what a person can do, as a sentence with its leading space, or "". */
+  advice(agent?: string): string;
 }
 
 export interface Credentials {
   /** Fills in each `${secret:NAME}` with its present value. Throws an `unsent` Failure when one is not set. */
   expand(template: string): string;
-  /** Hears that a secret was set, rotated or removed. Returns a function that stops listening. */
+  /** Hears that a secret was set, rotated or removed, or that someone logged in or out. Returns a function that stops listening. */
   onChange(listener: () => void): () => void;
   connect(settings: ConnectionSettings, service: Service): Connection;
 }

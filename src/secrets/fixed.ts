@@ -1,46 +1,46 @@
 // Credentials that are written in the config: headers, a bearer token, a password or an API key.
 
 import type { Authorization, Credential, Service } from "../core/connection.ts";
-import { Failure } from "../core/failure.ts";
-import type { Scrubber } from "../core/redaction/scrubber.ts";
+import { unusable } from "./keeping.ts";
 
-const CREDENTIAL_HEADER = /auth|token|secret|passw|cookie|credential|signature|(?<!idempotency-)key$/;
+const CREDENTIAL_HEADER = /auth|token|secret|passw|cookie|credential|signature|(?<!idempotency-)key$/i;
 const SENDABLE = /^[\t -~\x80-\xff]*$/;
 
-/** No retry mends a credential, so the breaker and the backoff are left out of it. */
-export const unusable = (message: string) =>
-  new Failure(message, { code: "unavailable", delivery: "unsent", transient: false });
+/** The headers of a source that are no credential, such as an API version: an agent with its own still sends them. */
+export function plainHeaders(headers: Credential["headers"] = {}): Record<string, string> {
+  const isPlain = ([name, value]: [string, string]) => !CREDENTIAL_HEADER.test(name) && !value.includes("${secret:");
+  return Object.fromEntries(Object.entries(headers).filter(isPlain));
+}
 
-/** What to send for `credential`, leaving OAuth aside. Every part that is secret is given to the scrubber. */
+/** A service may echo any part of a credential by itself, without the scheme or the cookie's name. */
+function secretsInHeader(name: string, value: string): string[] {
+  if (name === "cookie") return value.split(";").map((pair) => pair.slice(pair.indexOf("=") + 1));
+  if (!CREDENTIAL_HEADER.test(name)) return [];
+  const token = value.replace(/^[A-Za-z-]+ +/, "");
+  if (!/^basic /i.test(value)) return [token];
+  const [, user = "", password = ""] = /^([^:]*):(.*)$/s.exec(Buffer.from(token, "base64").toString()) ?? [];
+  // Some services take their key as the user name, with a blank or a single letter for the password.
+  return [token, password.length > 1 ? password : user];
+}
+
+/** What to send for `credential`, leaving OAuth aside. `hide` is given every part of it that is secret. */
 export function fixedAuthorization(
   { headers: written = {}, auth }: Credential,
   service: Service,
   expand: (template: string) => string,
-  hide: Scrubber["add"],
+  hide: (secret: string, part: string) => void,
 ): Authorization {
   const headers: Record<string, string> = {};
   let query: Record<string, string> | undefined;
-  const secret = (value: string, part: string) => {
-    hide(value, part);
-    return value;
-  };
-  for (const [spelt, template] of Object.entries(written)) {
-    const name = spelt.toLowerCase();
-    const value = expand(template).trim();
-    headers[name] = value;
-    if (name === "cookie")
-      for (const pair of value.split(";")) hide(pair.slice(pair.indexOf("=") + 1), pair.split("=")[0]);
-    else if (CREDENTIAL_HEADER.test(name)) hide(value.replace(/^[A-Za-z-]+ +/, ""), name);
-  }
-  if (auth && "bearer" in auth) headers.authorization = `Bearer ${secret(expand(auth.bearer).trim(), "bearer")}`;
+  for (const [name, template] of Object.entries(written)) headers[name.toLowerCase()] = expand(template).trim();
+  if (auth && "bearer" in auth) headers.authorization = `Bearer ${expand(auth.bearer).trim()}`;
   if (auth && "username" in auth) {
-    const password = secret(expand(auth.password), "password");
-    // Some services take their key as the user name, with no password.
-    const username = password.length > 1 ? expand(auth.username) : secret(expand(auth.username), "username");
-    headers.authorization = `Basic ${secret(Buffer.from(`${username}:${password}`).toString("base64"), "basic")}`;
+    headers.authorization = `Basic ${Buffer.from(`${expand(auth.username)}:${expand(auth.password)}`).toString("base64")}`;
   }
+  if (auth && "clientSecret" in auth && auth.clientSecret) hide(expand(auth.clientSecret), "clientSecret");
   if (auth && "apiKey" in auth) {
-    const key = secret(expand(auth.apiKey).trim(), "apiKey");
+    const key = expand(auth.apiKey).trim();
+    hide(key, "apiKey");
     const name = auth.name ?? service.apiKey?.name;
     const place = auth.in ?? service.apiKey?.in ?? "header";
     if (!name)
@@ -52,6 +52,7 @@ export function fixedAuthorization(
     else headers[name.toLowerCase()] = key;
   }
   for (const [name, value] of Object.entries(headers)) {
+    for (const [index, secret] of secretsInHeader(name, value).entries()) hide(secret, `${name} ${index}`);
     if (!SENDABLE.test(value))
       throw unusable(`The ${name} header holds a line break or another character that HTTP cannot carry.`);
   }

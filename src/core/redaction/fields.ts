@@ -119,7 +119,7 @@ export function hideValues<T>(value: T, found: string[]): T {
     found.filter((text) => text.length >= SHORTEST_HIDDEN).flatMap((text) => [text, jsonEscaped(text)]),
   );
   if (texts.size === 0) return value;
-  const needles = new Needles(Array.from(texts, (text) => ({ text })));
+  const needles = new Needles().add(Array.from(texts, (text) => ({ text })));
   const hide = (item: unknown, key?: string, holder: object = {}): unknown => {
     if (typeof item === "object" && item !== null) return ArrayBuffer.isView(item) ? item : rewrite(item, hide);
     if (typeof item !== "string" || key === "type" || key === "mimeType" || isBinary(holder, key)) return item;

@@ -63,7 +63,8 @@ export class Needles {
   readonly #places = new Map<number, { needle: Needle; offset: number }[]>();
   readonly #words = new Set<string>();
 
-  constructor(needles: readonly Needle[]) {
+  /** Needles that were added under a wider stride stay right under a narrower one. */
+  add(needles: readonly Needle[]): this {
     const long = needles.filter(({ text }) => text.length >= SHORTEST_ANYWHERE);
     for (const needle of long) this.#stride = Math.min(this.#stride, strideFor(needle));
     for (const { text } of needles) {
@@ -80,6 +81,7 @@ export class Needles {
         else this.#places.set(gram, [{ needle, offset }]);
       }
     }
+    return this;
   }
 
   /** The text with each match replaced; by `filler`, where it is given, for the same length. */
