@@ -7,6 +7,7 @@ import type { JsonSchema } from "../operator.ts";
 import { sameSchema, shapeOf } from "./shape/read.ts";
 import { ANY, type Case, disjoint, fieldOf, itemOf, meetAll, type Shape, within } from "./shape/shape.ts";
 import { boundsOf, describe } from "./shape/write.ts";
+import { validatorFor } from "./validate.ts";
 
 export interface Mismatch {
   /** The field, as `body.items[].sku`; empty for the value itself. */
@@ -64,9 +65,11 @@ function bounded(each: Case): string {
 
 function ruleGaps(from: Case, to: Case): Gap[] {
   const unproved = (to.rules ?? []).filter((rule) => !from.rules?.includes(rule));
-  const gaps = unproved.map((rule) => {
+  const gaps = unproved.flatMap((rule) => {
     const wanted = Object.entries(JSON.parse(rule)).at(-1)?.join(" ");
-    return gap(`is ${describe([from])}, which may not meet ${wanted}`, false);
+    if (!from.values) return gap(`is ${describe([from])}, which may not meet ${wanted}`, false);
+    const { issues } = validatorFor(JSON.parse(rule))(from.values[0]);
+    return issues ? gap(`is ${describe([from])}, which does not meet ${wanted}`, true) : [];
   });
   if (to.unread) gaps.push(gap(`must meet a schema that uses ${to.unread}`, false));
   if (to.excludes?.some((excluded) => !disjoint([from], excluded.cases))) {

@@ -3,13 +3,15 @@
 
 import { canonicalJson, isObject, type JsonObject } from "../../json.ts";
 import type { JsonSchema } from "../../operator.ts";
+import { mendNode } from "../mend.ts";
+import { type Draft, draftOf, resolvePointer, someSchema } from "../schema.ts";
 import { ANY, type Case, KINDS, meetAll, NEVER, ofValues, Shape, unreadCases } from "./shape.ts";
 
 interface Place {
-  /** What `#` refers to. */
   root: JsonObject;
-  /** 4, 6, 7, 2019 or 2020. */
-  draft: number;
+  draft: Draft;
+  /** Some part has an id of its own, so that `#` means different things in different places. */
+  rebased?: boolean;
   shapes: Map<JsonObject, Shape>;
 }
 
@@ -25,19 +27,15 @@ const roots = new WeakMap<JsonObject, Shape>();
 const origins = new WeakMap<Shape, { schema: JsonObject; place: Place; text?: string }>();
 
 const number = (value: unknown) => (typeof value === "number" ? value : undefined);
-const hasOwnBase = (schema: JsonObject, draft: number) =>
-  /^[^#]/.test(String(schema[draft === 4 ? "id" : "$id"] ?? ""));
 
 function resolve(reference: string, place: Place): Shape | undefined {
-  if (reference !== "#" && !reference.startsWith("#/")) return undefined;
-  let target: unknown = place.root;
-  for (const step of reference.split("/").slice(1)) {
-    if (typeof target !== "object" || target === null) return undefined;
-    if (target !== place.root && typeof (target as JsonObject).$id === "string") return undefined;
-    const name = new URLSearchParams(`=${step.replace(/[+&]/g, encodeURIComponent)}`).get("") ?? step;
-    target = (target as JsonObject)[name.replaceAll("~1", "/").replaceAll("~0", "~")];
-  }
-  return isObject(target) || typeof target === "boolean" ? shapeAt(target, place) : undefined;
+  const { root, draft } = place;
+  place.rebased ??= someSchema(
+    root,
+    (node) => node !== root && /^[^#]/.test(String(node[draft === 4 ? "id" : "$id"] ?? "")),
+  );
+  const target = place.rebased ? undefined : resolvePointer(root, reference);
+  return target === undefined ? undefined : shapeAt(target, place);
 }
 
 function constraints(kind: Case["kind"], schema: JsonObject, place: Place): Partial<Case> {
@@ -49,8 +47,8 @@ function constraints(kind: Case["kind"], schema: JsonObject, place: Place): Part
       return {
         min: number(schema.minimum),
         max: number(schema.maximum),
-        above: number(schema.exclusiveMinimum === true ? schema.minimum : schema.exclusiveMinimum),
-        below: number(schema.exclusiveMaximum === true ? schema.maximum : schema.exclusiveMaximum),
+        above: number(schema.exclusiveMinimum),
+        below: number(schema.exclusiveMaximum),
         rules: rules("multipleOf", "format"),
       };
     case "string":
@@ -107,23 +105,24 @@ function casesOf(schema: JsonObject, place: Place): readonly Case[] {
     all.push(target);
   }
   if (Array.isArray(schema.enum)) all.push(ofValues(schema.enum).cases);
-  if ("const" in schema) all.push(place.draft === 4 ? unreadCases("const") : ofValues([schema.const]).cases);
+  if ("const" in schema) all.push(ofValues([schema.const]).cases);
   if (schema.anyOf) all.push(branches(schema.anyOf).flatMap(({ cases }) => cases));
   if (schema.oneOf) {
     const alone = (branch: Shape, index: number, each: Shape[]) =>
       branch.cases.map((one) => ({ ...one, excludes: [...(one.excludes ?? []), ...each.toSpliced(index, 1)] }));
     all.push(branches(schema.oneOf).flatMap(alone));
   }
-  return all.reduce(meetAll);
+  const cases = all.reduce(meetAll);
+  const lostNull = schema.nullable === true && !cases.some(({ kind }) => kind === "null");
+  return lostNull ? [...cases, { kind: "null", unread: "nullable" }] : cases;
 }
 
-function shapeAt(schema: unknown, outer: Place): Shape {
+function shapeAt(schema: unknown, place: Place): Shape {
   if (!isObject(schema)) return schema === false ? NEVER : ANY;
-  let shape = outer.shapes.get(schema);
+  let shape = place.shapes.get(schema);
   if (!shape) {
-    const place = hasOwnBase(schema, outer.draft) ? { ...outer, root: schema } : outer;
-    shape = new Shape(() => casesOf(schema, place));
-    outer.shapes.set(schema, shape);
+    shape = new Shape(() => casesOf(mendNode(schema, place.draft === 4 ? 7 : place.draft), place));
+    place.shapes.set(schema, shape);
     origins.set(shape, { schema, place });
   }
   return shape;
@@ -132,8 +131,7 @@ function shapeAt(schema: unknown, outer: Place): Shape {
 /** No schema at all admits any value. */
 export function shapeOf(schema: JsonSchema | undefined): Shape {
   if (!isObject(schema)) return schema === false ? NEVER : ANY;
-  const draft = Number(/draft[-/](0[467]|2019)/.exec(String(schema.$schema))?.[1] ?? 2020);
-  const shape = roots.get(schema) ?? shapeAt(schema, { root: schema, draft, shapes: new Map() });
+  const shape = roots.get(schema) ?? shapeAt(schema, { root: schema, draft: draftOf(schema), shapes: new Map() });
   roots.set(schema, shape);
   return shape;
 }

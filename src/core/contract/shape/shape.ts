@@ -50,6 +50,7 @@ export class Shape {
 
   get cases(): readonly Case[] {
     if (!this.#cases) {
+      // What a schema finds when it refers to itself with no field or item in between.
       this.#cases = unreadCases("$ref");
       this.#cases = this.#find();
     }
@@ -60,7 +61,7 @@ export class Shape {
 export const ANY = new Shape(KINDS.map((kind) => ({ kind, undeclared: true })));
 export const NEVER = new Shape([]);
 
-export const unreadCases = (unread: string): Case[] => ANY.cases.map((each) => ({ ...each, unread }));
+export const unreadCases = (unread: string): Case[] => KINDS.map((kind) => ({ kind, undeclared: true, unread }));
 export const ofKind = (kind: Case["kind"], more?: Partial<Case>) => new Shape([{ kind, ...more }]);
 export const fieldOf = (object: Case, name: string) => object.fields?.get(name) ?? object.rest ?? ANY;
 export const itemOf = (array: Case, index: number) => array.prefix?.[index] ?? array.rest ?? ANY;
