@@ -3,6 +3,7 @@
 
 import { setImmediate } from "node:timers/promises";
 import type { Listing } from "../../core/operator.ts";
+import { isEverydayTerm } from "../../core/text/stop-words.ts";
 import { type Document, documentOf, FIELD_WEIGHTS, termsOf } from "./document.ts";
 
 // BM25's usual constants.
@@ -10,10 +11,15 @@ const K1 = 1.2;
 const B = 0.75;
 /** What a near match counts for, beside an exact one. */
 const NEAR = 0.5;
+/** What an everyday word counts for. */
+const EVERYDAY = 0.3;
 const SHORTEST_NEAR = 4;
 const MOST_NEAR = 16;
 /** Operators read between two turns of the event loop. */
 const SLICE = 100;
+
+/** Each repeat of a term adds less than the one before. */
+const saturate = (count: number) => (count * (K1 + 1)) / (count + K1);
 
 interface Postings {
   places: number[];
@@ -77,9 +83,7 @@ export class WordIndex {
   #near(term: string): string[] {
     if (term.length < SHORTEST_NEAR || /\d/.test(term)) return [];
     const key = term.slice(0, SHORTEST_NEAR);
-    const related = (this.#beginnings.get(key) ?? []).filter(
-      (other) => other.startsWith(term) || term.startsWith(other),
-    );
+    const related = (this.#beginnings.get(key) ?? []).filter((other) => shareRoot(term, other));
     const holding = (this.#insides.get(key) ?? []).filter((other) => other.includes(term));
     return [...new Set([...related, ...holding])].filter((other) => other !== term).slice(0, MOST_NEAR);
   }
@@ -88,7 +92,9 @@ export class WordIndex {
   scores(text: string): Float32Array {
     const scores = new Float32Array(this.#size);
     const frequency = new Float32Array(this.#size);
-    for (const term of new Set(termsOf(text))) {
+    const repeats = new Map<string, number>();
+    for (const term of termsOf(text)) repeats.set(term, (repeats.get(term) ?? 0) + 1);
+    for (const [term, said] of repeats) {
       // A term and its near matches count as one term, so that a rare spelling cannot outweigh the word itself.
       const matched: number[] = [];
       for (const spelling of [term, ...this.#near(term)]) {
@@ -101,9 +107,9 @@ export class WordIndex {
         }
       }
       const rarity = Math.log(1 + (this.#size - matched.length + 0.5) / (matched.length + 0.5));
+      const worth = rarity * saturate(said) * (isEverydayTerm(term) ? EVERYDAY : 1);
       for (const place of matched) {
-        const count = frequency[place] as number;
-        (scores[place] as number) += (rarity * count * (K1 + 1)) / (count + K1);
+        (scores[place] as number) += worth * saturate(frequency[place] as number);
         frequency[place] = 0;
       }
     }
@@ -116,4 +122,10 @@ function file(under: Map<string, string[]>, term: string, at: number): void {
   const terms = under.get(key);
   if (terms) terms.push(term);
   else under.set(key, [term]);
+}
+
+/** Whether the shorter term begins the longer, or would but for its last letter (analys, analyz). */
+function shareRoot(a: string, b: string): boolean {
+  const shorter = Math.min(a.length, b.length);
+  return a.startsWith(b.slice(0, shorter > SHORTEST_NEAR + 1 ? shorter - 1 : shorter));
 }
