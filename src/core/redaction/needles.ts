@@ -19,14 +19,15 @@ const WORD = /[A-Za-z0-9]/;
 
 type Span = [start: number, end: number];
 
+// A gram is the low bytes of four characters. A long text is copied into bytes first, where that is one read.
+const LONG_TEXT = 512;
+const chunk = Buffer.alloc(32_768);
+const chunkView = new DataView(chunk.buffer, chunk.byteOffset, chunk.length);
+const spread = (bytes: number) => Math.imul(bytes, 0x9e3779b1) >>> FILTER_SHIFT;
+const byteAt = (text: string, at: number) => text.charCodeAt(at) & 0xff;
 const gramAt = (text: string, at: number) =>
-  Math.imul(
-    text.charCodeAt(at) ^
-      (text.charCodeAt(at + 1) << 7) ^
-      (text.charCodeAt(at + 2) << 14) ^
-      (text.charCodeAt(at + 3) << 21),
-    0x9e3779b1,
-  ) >>> FILTER_SHIFT;
+  spread(byteAt(text, at) | (byteAt(text, at + 1) << 8) | (byteAt(text, at + 2) << 16) | (byteAt(text, at + 3) << 24));
+const has = (filter: Uint8Array, gram: number) => ((filter[gram >>> 3] as number) & (1 << (gram & 7))) !== 0;
 
 /** A needle that wraps is sampled twice, since a line break can spoil one sample. */
 function strideFor({ text, wraps }: Needle): number {
@@ -38,10 +39,13 @@ function follow(text: string, at: number, needle: string, offset: number, step: 
   let place = at;
   for (let index = offset + step; index >= 0 && index < needle.length; index += step) {
     place += step;
-    if (text[place] === needle[index] && text[step === 1 ? place : place - 1] !== "\\") continue;
-    const gap = step === 1 ? /^(?:\r?\n|(?:\\r)?\\n)/ : /(?:\r?\n|(?:\\r)?\\n)$/;
-    const near = step === 1 ? text.slice(place, place + 4) : text.slice(Math.max(0, place - 3), place + 1);
-    place += step * (gap.exec(near)?.[0].length ?? 0);
+    // A line break may be written out as JSON writes it, in two characters.
+    for (let breaks = 0; breaks < 2; breaks++) {
+      const written = step === 1 ? place : place - 1;
+      if (text[place] === "\n" || text[place] === "\r") place += step;
+      else if (text[written] === "\\" && (text[written + 1] === "n" || text[written + 1] === "r")) place += 2 * step;
+      else break;
+    }
     if (text[place] !== needle[index]) return -1;
   }
   return place;
@@ -50,7 +54,7 @@ function follow(text: string, at: number, needle: string, offset: number, step: 
 function spanAt(text: string, at: number, needle: Needle, offset: number): Span | undefined {
   const start = at - offset;
   if (start >= 0 && text.startsWith(needle.text, start)) return [start, start + needle.text.length];
-  if (!needle.wraps || !text.startsWith(needle.text.slice(offset, offset + GRAM), at)) return undefined;
+  if (!needle.wraps || text[at] !== needle.text[offset]) return undefined;
   const last = follow(text, at, needle.text, offset, 1);
   const first = last < 0 ? -1 : follow(text, at, needle.text, offset, -1);
   return first < 0 ? undefined : [first, last + 1];
@@ -105,15 +109,30 @@ export class Needles {
     const filter = this.#filter;
     const stride = this.#stride;
     let spans: Span[] | undefined;
-    for (let at = 0, last = text.length - GRAM; at <= last; at += stride) {
-      const gram = gramAt(text, at);
-      if (((filter[gram >>> 3] as number) & (1 << (gram & 7))) === 0) continue;
-      for (const { needle, offset } of this.#places.get(gram) ?? []) {
-        const span = spanAt(text, at, needle, offset);
-        if (!span) continue;
-        spans ??= [];
-        spans.push(span);
+    let at = 0;
+    while (text.length - at > LONG_TEXT) {
+      const last = chunk.write(text.slice(at, at + chunk.length), "latin1") - GRAM;
+      let place = 0;
+      for (; place <= last; place += stride) {
+        const gram = spread(chunkView.getInt32(place, true));
+        if (has(filter, gram)) spans = this.#confirm(text, at + place, gram, spans);
       }
+      at += place;
+    }
+    for (; at <= text.length - GRAM; at += stride) {
+      const gram = gramAt(text, at);
+      if (has(filter, gram)) spans = this.#confirm(text, at, gram, spans);
+    }
+    return spans;
+  }
+
+  #confirm(text: string, at: number, gram: number, earlier: Span[] | undefined): Span[] | undefined {
+    let spans = earlier;
+    for (const { needle, offset } of this.#places.get(gram) ?? []) {
+      const span = spanAt(text, at, needle, offset);
+      if (!span) continue;
+      spans ??= [];
+      spans.push(span);
     }
     return spans;
   }
