@@ -1,0 +1,104 @@
+// Where a document's bytes come from. A `$ref` is followed only inside the document's own folder or origin, so
+// that a document cannot read this machine's files or make it call other hosts.
+
+import { readFile, realpath, stat } from "node:fs/promises";
+import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import type { Authorization } from "../../../core/connection.ts";
+import { Failure, messageOf } from "../../../core/failure.ts";
+import { formatSize } from "../../../core/units.ts";
+import { isRedirect, linkOf, type Transport } from "../call/transport.ts";
+
+const MAX_BYTES = 128_000_000;
+const FETCH_MS = 60_000;
+const MAX_REDIRECTS = 5;
+const TOO_LARGE = `it is larger than ${formatSize(MAX_BYTES)}`;
+
+/** A document, or a part of it, that no retry will mend. */
+export class Unusable extends Error {}
+
+export interface Files {
+  /** The document's own address, after any redirects. */
+  readonly url: URL;
+  readonly bytes: Buffer;
+  /** Another file of the document. Throws `Unusable`, or a `Failure` that a later try may not meet. */
+  read(url: URL): Promise<Buffer>;
+}
+
+export async function localFiles(folder: string, path: string): Promise<Files> {
+  const file = path.startsWith("file:") ? fileURLToPath(path) : resolve(folder, path);
+  let room = MAX_BYTES;
+  const take = async (from: string) => {
+    const facts = await stat(from);
+    if (!facts.isFile()) throw new Unusable("it is not a file");
+    room -= facts.size;
+    if (room < 0) throw new Unusable(TOO_LARGE);
+    return readFile(from);
+  };
+  const unreadable = (error: NodeJS.ErrnoException) => {
+    throw new Unusable(error.code === "ENOENT" ? "there is no such file" : error.message);
+  };
+  const confine = (home: string, other: string) => {
+    const way = relative(home, other);
+    if (way.split(sep)[0] === ".." || isAbsolute(way)) throw new Unusable("it is outside the document's folder");
+  };
+  const read = async (url: URL) => {
+    if (url.protocol !== "file:" || url.host) throw new Unusable("it is outside the document's folder");
+    confine(dirname(file), fileURLToPath(url));
+    const real = await realpath(url);
+    confine(await realpath(dirname(file)), real);
+    return take(real);
+  };
+  return {
+    url: pathToFileURL(file),
+    bytes: await take(file).catch(unreadable),
+    read: (url) => read(url).catch(unreadable),
+  };
+}
+
+/** `authorize` is asked only when a server wants a credential, and gives none for a stranger's origin. */
+export async function remoteFiles(
+  address: string,
+  transport: Transport,
+  authorize: (origin: string) => Authorization | Promise<Authorization> | undefined,
+): Promise<Files> {
+  let room = MAX_BYTES;
+  const get = (url: URL, { headers, query }: Authorization = { headers: {} }) => {
+    const target = new URL(url);
+    for (const [name, value] of Object.entries(query ?? {})) target.searchParams.set(name, value);
+    const accept = "application/json, application/yaml, */*;q=0.5";
+    return transport.send(
+      { origin: url.origin, path: target.pathname + target.search, method: "GET", headers: { accept, ...headers } },
+      { maxBytes: room, timeoutMs: FETCH_MS },
+    );
+  };
+  const take = async (first: URL, home?: string) => {
+    let url: URL | undefined = first;
+    for (let hops = 0; url && hops <= MAX_REDIRECTS; hops++) {
+      if (home && url.origin !== home) throw new Unusable("it is outside the document's origin");
+      let reply = await get(url);
+      const guarded = reply.status === 401 || reply.status === 403;
+      const credential = guarded && (await authorize(url.origin));
+      if (credential) reply = await get(url, credential);
+      if (isRedirect(reply.status)) url = linkOf(reply, "location");
+      else if (reply.status !== 200) {
+        const advice = guarded && !credential ? " (the credential is sent only to the origin of baseUrl)" : "";
+        const message = `the server answered ${reply.status}${advice}`;
+        throw home && reply.status < 500 && reply.status !== 429 ? new Unusable(message) : new Failure(message);
+      } else if (!reply.body) throw new Unusable(TOO_LARGE);
+      else {
+        room -= reply.body.length;
+        return { url, bytes: reply.body };
+      }
+    }
+    throw new Unusable("its redirects lead nowhere");
+  };
+  let first: URL;
+  try {
+    first = new URL(address);
+  } catch (error) {
+    throw new Unusable(messageOf(error));
+  }
+  const { url, bytes } = await take(first);
+  return { url, bytes, read: async (other) => (await take(other, url.origin)).bytes };
+}

@@ -1,0 +1,102 @@
+// What a caller gives: the parameters by name, and the request body as `body`. A parameter that carries a
+// credential, or that could send the request elsewhere, is not among them.
+
+import type { JsonObject } from "../../../core/json.ts";
+import type { Definitions } from "./definitions.ts";
+import { type Body, bodiesOf } from "./media.ts";
+import type { Operation, Parameter } from "./operation.ts";
+
+/** Each as `place name`, with the name in lower case. */
+export type Reserved = ReadonlySet<string>;
+
+export interface Argument extends Parameter {
+  /** Its name in the input. */
+  key: string;
+}
+
+export interface Input {
+  schema: JsonObject;
+  /** About the length of its JSON. */
+  size(): number;
+  arguments: Argument[];
+  bodies: Body[];
+  bodyRequired: boolean;
+}
+
+const OWN_HEADER =
+  /^(accept|accept-encoding|authorization|connection|content-(encoding|length|type)|expect|forwarded|host|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|x-forwarded-(host|port|prefix|proto|server)|x-(http-)?method(-override)?|x-(original|rewrite)-ur[il])$/;
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+
+/** `{name}`, or one that stands for several segments: `{+name}`, `{*name}`, `{name+}` or `{name*}`. */
+export const VARIABLE = /\{([+*]?)([^{}]+?)([+*]?)\}/g;
+
+function isOffered({ in: place, name }: Parameter, reserved: Reserved): boolean {
+  const lower = name.toLowerCase();
+  if (place === "header" && (OWN_HEADER.test(lower) || !HEADER_NAME.test(name))) return false;
+  return !reserved.has(`${place} ${lower}`);
+}
+
+/** The path's own variables decide: documents both forget them and describe ones that are not there. */
+function pathParameters(path: string, described: Parameter[]): Parameter[] {
+  const found = new Map<string, Parameter>();
+  for (const [whole, before, name = "", after] of path.matchAll(VARIABLE)) {
+    const known = described.find((one) => one.in === "path" && (one.name === name || one.name === whole.slice(1, -1)));
+    const plain = { in: "path", required: true, schema: { type: "string" }, style: "simple", explode: false } as const;
+    const isLastPath = /path$/i.test(name) && path.endsWith(`/${whole}`);
+    found.set(name, {
+      ...plain,
+      ...known,
+      name,
+      spansSegments: Boolean(known?.spansSegments || before || after || isLastPath),
+    });
+  }
+  return [...found.values()];
+}
+
+const holdsNothing = ({ schema }: Body) =>
+  schema.additionalProperties === false &&
+  Object.keys(schema.properties ?? {}).length === 0 &&
+  !schema.patternProperties;
+
+export function inputOf(path: string, operation: Operation, definitions: Definitions, reserved: Reserved): Input {
+  const bodyRequired = operation.body?.required ?? false;
+  const bodies = bodiesOf(operation.body?.media ?? [], definitions).filter(
+    (body) => bodyRequired || !holdsNothing(body),
+  );
+  const taken = new Set([
+    "__proto__",
+    ...(bodies.length > 0 ? ["body"] : []),
+    ...(bodies.length > 1 ? ["contentType"] : []),
+  ]);
+  const properties: JsonObject = {};
+  const required: string[] = [];
+  const uses = new Set<string>();
+  const others = operation.parameters.filter((parameter) => parameter.in !== "path" && isOffered(parameter, reserved));
+  const list = [...pathParameters(path, operation.parameters), ...others].map((parameter): Argument => {
+    let key = parameter.name;
+    while (taken.has(key)) key += `_${parameter.in}`;
+    taken.add(key);
+    const { schema, uses: own } = definitions.convert(parameter.schema);
+    for (const reference of own) uses.add(reference);
+    properties[key] = parameter.description ? { ...schema, description: parameter.description } : schema;
+    if (parameter.required) required.push(key);
+    return { ...parameter, key };
+  });
+  if (bodies.length > 0) {
+    const shapes = [
+      ...new Map(bodies.map(({ schema }) => [bodies.length > 1 && JSON.stringify(schema), schema])).values(),
+    ];
+    const description = operation.body?.description;
+    properties.body = { ...(shapes.length > 1 ? { anyOf: shapes } : shapes[0]), ...(description && { description }) };
+    for (const body of bodies) for (const reference of body.uses) uses.add(reference);
+    if (bodyRequired) required.push("body");
+  }
+  if (bodies.length > 1) {
+    const description = "The body's media type. By default, the first of these that the body fits.";
+    properties.contentType = { type: "string", enum: bodies.map(({ type }) => type), description };
+  }
+  const own = { type: "object", properties, ...(required.length > 0 && { required }), additionalProperties: false };
+  const { defs, size } = definitions.closure(uses);
+  const schema = size > 0 ? { ...own, $defs: defs } : own;
+  return { schema, size: () => size + JSON.stringify(own).length, arguments: list, bodies, bodyRequired };
+}
