@@ -11,7 +11,7 @@ export async function mirrorSealed<Row extends { sealed: string }, Value>(
   watched: Table<Row>,
   read: (text: string, id: string) => Value,
   onChange: () => void,
-): Promise<{ readonly rows: ReadonlyMap<string, Opened<Row, Value>>; close(): void }> {
+) {
   let rows = new Map<string, Opened<Row, Value>>();
   const open = (id: string, row: Row): Opened<Row, Value> => {
     const known = rows.get(id);
@@ -34,8 +34,12 @@ export async function mirrorSealed<Row extends { sealed: string }, Value>(
   });
   openAll(stored.values);
   return {
-    get rows() {
+    get rows(): ReadonlyMap<string, Opened<Row, Value>> {
       return rows;
+    },
+    /** Takes a row that was read from the store before news of it came. */
+    learn(id: string, row: Row): void {
+      rows.set(id, open(id, row));
     },
     close: stored.close,
   };

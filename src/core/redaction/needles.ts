@@ -53,11 +53,13 @@ function follow(text: string, at: number, needle: string, offset: number, step: 
 
 function spanAt(text: string, at: number, needle: Needle, offset: number): Span | undefined {
   const start = at - offset;
-  if (start >= 0 && text.startsWith(needle.text, start)) return [start, start + needle.text.length];
-  if (!needle.wraps || text[at] !== needle.text[offset]) return undefined;
+  const isWhole = start >= 0 && text.startsWith(needle.text, start);
+  if (!needle.wraps) return isWhole ? [start, start + needle.text.length] : undefined;
+  if (text[at] !== needle.text[offset]) return undefined;
   const last = follow(text, at, needle.text, offset, 1);
   const first = last < 0 ? -1 : follow(text, at, needle.text, offset, -1);
-  return first < 0 ? undefined : [first, last + 1];
+  if (first >= 0) return [first, last + 1];
+  return isWhole ? [start, start + needle.text.length] : undefined;
 }
 
 export class Needles {

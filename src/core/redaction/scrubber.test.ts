@@ -53,7 +53,7 @@ test("a secret inside a longer base64 or hex text is hidden at every alignment, 
       const encoded = Buffer.from(`${" ".repeat(lead)}${secret} tail`).toString(kind);
       const scrubbed = knowing(secret).text(encoded.replace(/.{76}/g, `$&${end}`));
       const left = scrubbed.replaceAll(end || "\0", "").replace("[redacted]", "");
-      expect(encoded.length - left.length).toBeGreaterThanOrEqual(Math.floor((secret.length * 4) / 3) - 2);
+      expect(encoded.length - left.length).toBeGreaterThanOrEqual(Math.floor((secret.length * 4) / 3) - 1);
     }),
     { ...seeded, numRuns: 1500 },
   );

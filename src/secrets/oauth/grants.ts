@@ -94,7 +94,7 @@ export async function openGrants(keeping: Keeping, onLogin: () => void) {
     const claim = (tx: Transaction) => {
       const row = tx.get(GRANTS, id);
       const grant = open(id, row?.sealed);
-      if (!isStale(grant)) return { grant, leased: false };
+      if (!isStale(grant)) return { grant, row, leased: false };
       if (tx.get(LEASES, id)) return undefined;
       tx.put(LEASES, id, { holder }, tx.now + LEASE_MS);
       return { grant, row, leased: true };
@@ -105,7 +105,10 @@ export async function openGrants(keeping: Keeping, onLogin: () => void) {
       if (closed) throw new Error("toolkernel is stopping");
     }
     const { grant, row, leased } = claimed;
-    if (!leased) return grant;
+    if (!leased) {
+      if (row) stored.learn(id, row);
+      return grant;
+    }
     let sealed: string | undefined;
     try {
       const next = hide(id, await obtain(grant));
