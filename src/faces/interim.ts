@@ -1,6 +1,10 @@
 import type { Agent, Space } from "../kernel/api.ts";
 
-export type Tenant = Space & { folder: string };
+export type Tenant = Space & {
+  folder: string;
+  log: import("../core/log.ts").Log;
+  config: import("../kernel/settings.ts").KernelSettings;
+};
 export type Principal = { role: "agent"; space: Tenant; agent: Agent } | { role: "admin"; space: Tenant; name: string };
 export type Kernel = Tenant & {
   space(name: string): Tenant;

@@ -15,7 +15,7 @@ export class UsageError extends CommanderError {
   }
 }
 
-interface SharedOptions {
+export interface SharedOptions {
   config: string;
   space?: string;
   json: boolean;
@@ -23,23 +23,23 @@ interface SharedOptions {
 
 export class Cli {
   exitCode: number = EXIT.ok;
-  readonly #options: SharedOptions;
+  readonly options: SharedOptions;
   readonly #closers: (() => unknown)[] = [];
 
   constructor(options: SharedOptions) {
-    this.#options = options;
+    this.options = options;
     // A reader that has had enough, such as `head`, ends the command as Ctrl-C does.
     process.stdout.on("error", () => process.emit("SIGINT"));
     process.stderr.on("error", () => {});
   }
 
   get json(): boolean {
-    return this.#options.json;
+    return this.options.json;
   }
 
   /** The config file's absolute path. */
   get config(): string {
-    return resolve(this.#options.config);
+    return resolve(this.options.config);
   }
 
   /** Whether a person is there to answer questions. */
@@ -70,8 +70,13 @@ export class Cli {
     return this.spaceOf(await this.kernel(options));
   }
 
+  /** Like `space`, with the sources started that a call to this operator can reach. */
+  spaceFor(_operator: string): Promise<Tenant> {
+    return this.space({ sources: "all" });
+  }
+
   spaceOf(kernel: Kernel): Tenant {
-    return this.#options.space === undefined ? kernel : kernel.space(this.#options.space);
+    return this.options.space === undefined ? kernel : kernel.space(this.options.space);
   }
 
   /** The command's answer: `value` under `--json`, and otherwise `text()`. Call it once. */
@@ -89,15 +94,12 @@ export class Cli {
     this.note(`${paint("yellow", "warning:")} ${text}`);
   }
 
-  /** Calls `listener` at the first Ctrl-C or SIGTERM, in place of ending the process. The second one ends it. */
-  onInterrupt(listener: () => void): void {
-    let heard = false;
-    const hear = () => {
-      if (heard) process.exit(130);
-      heard = true;
-      listener();
-    };
+  /** Aborts at the first Ctrl-C or SIGTERM, which no longer ends the process. The second one does. */
+  interruption(): AbortSignal {
+    const controller = new AbortController();
+    const hear = () => (controller.signal.aborted ? process.exit(130) : controller.abort());
     process.on("SIGINT", hear).on("SIGTERM", hear);
+    return controller.signal;
   }
 
   /** Runs when the command ends, last added first. */

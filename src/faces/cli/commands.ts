@@ -10,5 +10,32 @@ export type Define = (command: Command, cli: Cli) => void;
 type Entry = [name: string, summary: string, load: () => Promise<{ define: Define }>];
 
 export const commands: Record<string, Entry[]> = {
-  Governing: [["budgets", "show what has been spent of each budget", () => import("./commands/budgets.ts")]],
+  "Getting started": [],
+  Catalog: [
+    ["list", "list the operators, sources and agents", () => import("./commands/list.ts")],
+    ["show", "show one operator and its contract", () => import("./commands/show.ts")],
+    ["search", "find operators for a task", () => import("./commands/search.ts")],
+  ],
+  Calls: [
+    ["call", "call an operator as an agent", () => import("./commands/call.ts")],
+    ["explain", "say why a call would run or not, without making it", () => import("./commands/explain.ts")],
+    ["status", "show a call's present outcome, or wait for it", () => import("./commands/status.ts")],
+    ["page", "read a page of a result that was cut", () => import("./commands/page.ts")],
+    ["cancel", "cancel a call that has not ended", () => import("./commands/decide.ts")],
+    ["log", "show the journal, or one call's timeline", () => import("./commands/log.ts")],
+  ],
+  Decisions: [
+    ["approvals", "list the calls that wait for a person", () => import("./commands/approvals.ts")],
+    ["approve", "approve a call, which then runs once", () => import("./commands/decide.ts")],
+    ["reject", "reject a call; the reason reaches its agent", () => import("./commands/decide.ts")],
+    ["resolve", "say what became of an unknown write", () => import("./commands/resolve.ts")],
+    ["release", "free the key and the reservation of a failed write", () => import("./commands/decide.ts")],
+  ],
+  Control: [
+    ["budgets", "show what has been spent of each budget", () => import("./commands/budgets.ts")],
+    ["alerts", "list the last week's alerts", () => import("./commands/alerts.ts")],
+    ["stop", "stop all writes, an agent or an operator, at once", () => import("./commands/stop.ts")],
+    ["resume", "lift a stop", () => import("./commands/stop.ts")],
+    ["set-status", "deprecate, disable or restore an operator", () => import("./commands/set-status.ts")],
+  ],
 };

@@ -1,8 +1,8 @@
 // Reads the command line, runs one command, and turns whatever it throws into a message and an exit code.
 
-import { createRequire } from "node:module";
 import { Command, CommanderError, Option } from "commander";
 import { ConfigError, messageOf, RequestError } from "../../core/failure.ts";
+import { version } from "../version.ts";
 import { Cli, EXIT } from "./cli.ts";
 import { commands } from "./commands.ts";
 import { paint } from "./terminal.ts";
@@ -26,7 +26,7 @@ export async function run(args: string[]): Promise<number> {
   const config = new Option("-c, --config <file>", "the config file").env("TOOLKERNEL_CONFIG");
   const program = new Command("toolkernel")
     .description("The layer between AI agents and their tools.")
-    .version(createRequire(import.meta.url)("../../../package.json").version, "-V, --version")
+    .version(version, "-V, --version")
     .addOption(config.default("toolkernel.yaml"))
     .option("--space <name>", "act on this Space, and not on the root one")
     .option("--json", "print one JSON value on standard output")

@@ -30,6 +30,11 @@ export function writeLine(stream: NodeJS.WriteStream, text: string): void {
   stream.write(`${render(text, colour)}\n`);
 }
 
+/** Replaces the line that the cursor is on, on standard error. */
+export function rewriteLine(text: string): void {
+  process.stderr.write(`\r\x1b[2K${render(text, false)}`);
+}
+
 /** The same JSON, with hidden characters as escapes: whoever approves arguments must see all of them. */
 export function visibleJson(json: string): string {
   const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;

@@ -10,3 +10,8 @@ export function budgetTable(budgets: readonly BudgetUse[]): string {
   });
   return table(rows, ["owner", "used", "", "per", "resets"]);
 }
+
+export const costText = (cost: Record<string, string>) =>
+  Object.entries(cost)
+    .map(([unit, amount]) => `${amount} ${unit}`)
+    .join(", ");

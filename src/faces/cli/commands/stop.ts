@@ -1,0 +1,27 @@
+// stop and resume. Both end by showing the stops that hold.
+
+import { stopTarget } from "../../space-view.ts";
+import { decisionOf, reasonOption } from "../arguments.ts";
+import { UsageError } from "../cli.ts";
+import type { Define } from "../commands.ts";
+import { table } from "../terminal.ts";
+import { moment } from "../views/time.ts";
+
+export const define: Define = (command, cli) => {
+  const verb = command.name() as "stop" | "resume";
+  command
+    .argument("[target]", "writes, agent:NAME or operator:NAME")
+    .option("-l, --list", "only list what is stopped")
+    .addOption(reasonOption())
+    .action(async (target: string | undefined, options) => {
+      if ((target === undefined) === (options.list === undefined)) {
+        throw new UsageError(`Say what to ${verb} (writes, agent:NAME or operator:NAME), or give --list alone.`);
+      }
+      // A mistake elsewhere in the config must not stand between an admin and the switch.
+      const space = await cli.space({ lenient: true });
+      if (target !== undefined) await space[verb](stopTarget(target), decisionOf(options));
+      const stops = space.stops();
+      const rows = stops.map((stop) => [stop.target, moment(stop.at), stop.by ?? "", stop.reason ?? ""]);
+      cli.print(stops, () => (rows.length ? table(rows, ["stopped", "since", "by", "reason"]) : "Nothing is stopped."));
+    });
+};

@@ -1,0 +1,18 @@
+import { stringifyJson } from "../../../core/json.ts";
+import type { KernelOptions } from "../../interim.ts";
+import type { Cli } from "../cli.ts";
+import { paint, visibleJson } from "../terminal.ts";
+import { moment } from "./time.ts";
+
+/** The gateway's log, on standard error: text, or under `--json` one object a line. */
+export function serverLog(cli: Cli): KernelOptions["log"] {
+  return (line) => {
+    if (line.level === "debug" && !process.env.TOOLKERNEL_DEBUG) return;
+    if (cli.json) return cli.note(visibleJson(stringifyJson({ time: new Date().toISOString(), ...line })));
+    const { level, message, ...rest } = line;
+    const more = Object.entries(rest).map(([name, value]) => `${name}=${stringifyJson(value)}`);
+    const label = paint(level === "error" ? "red" : level === "warn" ? "yellow" : "dim", level);
+    // Later lines are indented, so that a tool's text cannot pose as a log line.
+    cli.note([paint("dim", moment(Date.now())), label, message.replaceAll("\n", "\n  "), ...more].join(" "));
+  };
+}

@@ -1,0 +1,19 @@
+import type { Route } from "./route.ts";
+import { approvalRoutes } from "./routes/approvals.ts";
+import { callRoutes } from "./routes/calls.ts";
+import { journalRoutes } from "./routes/journal.ts";
+import { operatorRoutes } from "./routes/operators.ts";
+import { overviewRoutes } from "./routes/overview.ts";
+import { stopRoutes } from "./routes/stops.ts";
+import { workerRoutes } from "./routes/workers.ts";
+
+/** Every route under /v1. */
+export const routes: readonly Route[] = [
+  ...operatorRoutes,
+  ...callRoutes,
+  ...journalRoutes,
+  ...approvalRoutes,
+  ...workerRoutes,
+  ...stopRoutes,
+  ...overviewRoutes,
+];
