@@ -45,15 +45,17 @@ export function ownServerOf(
   };
 }
 
-export function serviceOf(url: string, { security }: Outline, settings: OpenApiSettings): Service {
+export function serviceOf(url: string, { security }: Outline, settings: OpenApiSettings, home: URL): Service {
   const auths = credentialsOf(settings).flatMap(({ auth }) => auth ?? []);
   const key = auths.find((auth) => "apiKey" in auth);
   const apiKey = security.apiKeys.find(
     ({ name, in: place }) => (key?.name ?? name).toLowerCase() === name.toLowerCase() && (key?.in ?? place) === place,
   );
   const flow = security.oauth[auths.find((auth) => "oauth" in auth)?.oauth ?? ""] ?? Object.values(security.oauth)[0];
-  const absolute = (link?: string) =>
-    link && URL.canParse(link, url) ? new URL(link, `${trimmed(url)}/`).href : undefined;
+  const absolute = (link?: string) => {
+    const full = link && URL.canParse(link, url) && new URL(link, `${trimmed(url)}/`).href;
+    return full && isVouchedFor({ url: full, guessed: false }, settings, home) ? full : undefined;
+  };
   return {
     url,
     apiKey,

@@ -27,6 +27,8 @@ export interface Api {
   /** Undefined when the service's address is not known. */
   channel: Channel | undefined;
   notFoundAdvice: string | undefined;
+  /** Fills in the secrets that a base URL may hold. */
+  expand(template: string): string;
   schemas(): { document: Document; inputs: Definitions; outputs: Definitions };
 }
 
@@ -48,7 +50,7 @@ export class OpenApiOperator implements Operator {
   readonly #api: Api;
   #input: Input | undefined;
   #output: Output | undefined;
-  #route: Route | undefined;
+  #route: (Route & { base: string | undefined }) | undefined;
 
   constructor(entry: Entry, baseUrl: string | undefined, api: Api) {
     const operator = this;
@@ -92,20 +94,20 @@ export class OpenApiOperator implements Operator {
   };
 
   readonly run = async (input: unknown, context: RunContext): Promise<Result> => {
-    this.#route ??= this.#prepare();
+    const base = this.#baseUrl?.includes("${") ? this.#api.expand(this.#baseUrl) : this.#baseUrl;
+    if (!this.#route || this.#route.base !== base) this.#route = { ...this.#prepare(base), base };
     return call(this.#route, input as JsonObject, context);
   };
 
-  #prepare(): Route {
+  #prepare(base: string | undefined): Route {
     const { settings, channel, reserved, notFoundAdvice } = this.#api;
-    if (!channel || !this.#baseUrl)
-      throw new Failure(NO_ADDRESS, { code: "unavailable", delivery: "unsent", transient: false });
+    if (!channel || !base) throw new Failure(NO_ADDRESS, { code: "unavailable", delivery: "unsent", transient: false });
     const { document, inputs } = this.#api.schemas();
     const { input, output } = this;
     const { method, path } = this.#entry;
     const write = requestWriter({
       method,
-      base: new URL(this.#baseUrl),
+      base: new URL(base),
       accept: output.accept,
       input,
       reserved,

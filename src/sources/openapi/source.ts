@@ -31,6 +31,7 @@ function operatorsOf(imported: Import, home: URL, settings: OpenApiSettings, hos
   const api: Api = {
     settings,
     reserved,
+    expand: (template) => host.credentials.expand(template),
     revision: digestOf(imported.revision + [...reserved]),
     notFoundAdvice: lacksPath
       ? `(The document's server ends in ${documented}, and the source's baseUrl does not.)`
@@ -40,7 +41,7 @@ function operatorsOf(imported: Import, home: URL, settings: OpenApiSettings, hos
         ? undefined
         : {
             transport,
-            connection: host.credentials.connect(settings, serviceOf(url, outline, settings)),
+            connection: host.credentials.connect(settings, serviceOf(url, outline, settings, home)),
             maxBytes: host.maxReplyBytes,
             redirectOrigins: (settings.redirectOrigins ?? []).map((origin) => new URL(origin).origin),
           },
@@ -77,13 +78,13 @@ export function openOpenApiSource(settings: OpenApiSettings, host: SourceHost): 
   const transport = new Transport();
   const isRemote = /^https?:\/\//i.test(settings.openapi);
   const shown = isRemote ? settings.openapi.replace(/\?.*|(?<=\/\/)[^/]*@/g, "") : settings.openapi;
-  let retry: NodeJS.Timeout | undefined;
+  let stopWaiting: (() => void) | undefined;
   let finishing: Promise<void> | undefined;
 
   function openFiles(): Promise<Files> {
     if (!isRemote) return localFiles(host.folder, settings.openapi);
     const { baseUrl } = settings;
-    return remoteFiles(settings.openapi, transport, (origin) =>
+    return remoteFiles(host.credentials.expand(settings.openapi), transport, (origin) =>
       baseUrl && new URL(baseUrl).origin === origin
         ? host.credentials.connect(settings, { url: baseUrl }).authorize()
         : undefined,
@@ -126,14 +127,24 @@ export function openOpenApiSource(settings: OpenApiSettings, host: SourceHost): 
       const reason = `Cannot import ${shown}: ${messageOf(error)}.`;
       if (!isRemote && error instanceof Unusable) throw new ConfigError([{ path: ["openapi"], message: reason }]);
       host.setHealth({ state: "degraded", reason });
-      if (isRemote) retry = setTimeout(attempt, backoff(count, 500, 60_000), count + 1).unref();
+      if (!isRemote) return;
+      const again = () => {
+        stopWaiting?.();
+        void attempt(count + 1);
+      };
+      const timer = setTimeout(again, backoff(count, 500, 60_000)).unref();
+      const stopListening = host.credentials.onChange(again);
+      stopWaiting = () => {
+        clearTimeout(timer);
+        stopListening();
+      };
     }
   }
 
   return {
     start: () => attempt(1),
     async close() {
-      clearTimeout(retry);
+      stopWaiting?.();
       await Promise.all([transport.close(), finishing]);
     },
   };

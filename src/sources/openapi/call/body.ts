@@ -3,7 +3,15 @@
 
 import { randomUUID } from "node:crypto";
 import { describeIssues, validatorFor } from "../../../core/contract/validate.ts";
-import { isExact, isObject, type JsonObject, markExact, parseJson, stringifyJson } from "../../../core/json.ts";
+import {
+  isExact,
+  isObject,
+  type JsonObject,
+  keepExact,
+  markExact,
+  parseJson,
+  stringifyJson,
+} from "../../../core/json.ts";
 import { listAt, objectAt, textAt } from "../document/document.ts";
 import type { Definitions } from "../import/definitions.ts";
 import type { Input } from "../import/input.ts";
@@ -78,13 +86,26 @@ function fieldsOf(value: unknown): [string, unknown][] {
   return Object.entries(value).filter(([, field]) => field !== undefined);
 }
 
-function formOf(value: unknown, { encoding }: Body): string {
-  const found = fieldsOf(value).flatMap(([name, field]): Pair[] => {
-    const { style, contentType = "" } = encoding.get(name) ?? {};
-    if (style) return pairs(name, field, style, percentEncode);
-    if (kindOf(contentType) === "json") return pairs(name, field, { ...EXPLODED, style: "json" }, percentEncode);
-    return [field].flat().map((item) => [percentEncode(name), percentEncode(textOf(item))]);
-  });
+/** A form cannot say "an empty list". Where the schema offers the empty string for that, it is sent in its place. */
+function withEmptyLists(value: unknown, facets: JsonObject[], definitions: Definitions): unknown {
+  if (typeof value !== "object" || value === null || facets.length === 0) return value;
+  const inList = Array.isArray(value);
+  if (inList && value.length === 0) return facets.some((facet) => listAt(facet.enum).includes("")) ? "" : value;
+  const inner = (key: string, field: unknown) =>
+    typeof field === "object" ? withEmptyLists(field, facetsAt(facets, key, inList, definitions), definitions) : field;
+  if (inList) return value.map((item, at) => inner(String(at), item));
+  return keepExact(value, Object.fromEntries(Object.entries(value).map(([key, field]) => [key, inner(key, field)])));
+}
+
+function formOf(value: unknown, { encoding, schema }: Body, definitions: Definitions): string {
+  const found = fieldsOf(withEmptyLists(value, [...definitions.facets(schema)], definitions)).flatMap(
+    ([name, field]): Pair[] => {
+      const { style, contentType = "" } = encoding.get(name) ?? {};
+      if (style) return pairs(name, field, style, percentEncode);
+      if (kindOf(contentType) === "json") return pairs(name, field, { ...EXPLODED, style: "json" }, percentEncode);
+      return [field].flat().map((item) => [percentEncode(name), percentEncode(textOf(item))]);
+    },
+  );
   return queryOf(found);
 }
 
@@ -162,7 +183,7 @@ export function bodyWriter(shape: Input, definitions: Definitions): (input: Json
       case "json":
         return { type, content: jsonOf(input, "body", () => [...definitions.facets(body.schema)], definitions) };
       case "form":
-        return { type, content: formOf(input.body, body) };
+        return { type, content: formOf(input.body, body, definitions) };
       case "multipart":
         return multipartOf(input.body, body, definitions);
       case "text":

@@ -61,6 +61,7 @@ export async function call(route: Route, input: JsonObject, context: RunContext)
   const reply = await conversation.send(request);
   const { status, body } = reply;
   if (isRedirect(status) || status === 304) return asUndescribed(await redirected(reply, route, conversation));
+  if (status === 401 || status === 403) throw failureOf(reply, route.channel.connection.advice(context.agent).trim());
   if (status >= 300) throw failureOf(reply, status === 404 ? route.notFoundAdvice : undefined);
   const monitor = status === 202 && reply.request.origin === request.origin && monitorOf(reply);
   if (monitor) return asUndescribed(await awaitJob(reply, monitor, conversation, context, route.jobTimeoutMs));

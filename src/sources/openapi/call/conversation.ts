@@ -89,9 +89,9 @@ export class Conversation {
     const asked = connection.authorize(agent);
     const sent = asked instanceof Promise ? await asked : asked;
     const reply = await transport.send(authorized(request, sent), this);
-    if (reply.status !== 401) return reply;
-    if (!(await connection.renew(agent, sent, { status: 401, header: headerOf(reply, "www-authenticate") })))
-      return reply;
+    const { status } = reply;
+    if (status !== 401 && status !== 403) return reply;
+    if (!(await connection.renew(agent, sent, { status, header: headerOf(reply, "www-authenticate") }))) return reply;
     return transport.send(authorized(request, await connection.authorize(agent)), this);
   }
 }

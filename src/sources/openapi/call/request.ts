@@ -55,6 +55,11 @@ export function requestWriter(blueprint: Blueprint): (input: JsonObject) => Requ
         continue;
       }
       const found = pairs(argument.name, value, argument, percentEncode);
+      if (found.length === 0 && method === "DELETE") {
+        throw unsendable(
+          `${argument.key} is empty. It would not be sent, and the service might then delete everything.`,
+        );
+      }
       if (isObject(value)) checkNames(found, argument, blueprint);
       for (const pair of found) {
         if (argument.in === "query") query.push(pair);

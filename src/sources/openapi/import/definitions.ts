@@ -2,6 +2,7 @@
 // needed, and the same object is then shared by every contract that carries it.
 
 import { hash } from "node:crypto";
+import { isValidPattern } from "../../../core/contract/pattern.ts";
 import { isObject, type JsonObject } from "../../../core/json.ts";
 import { type Document, listAt, objectAt, textAt } from "../document/document.ts";
 import { allowNull, type Direction, FILE, isBinary, plainKeywords } from "./keywords.ts";
@@ -28,7 +29,7 @@ interface Conversion {
 const NAMED = /^#\/(?:definitions|components\/schemas)\/([\w.-]+)$/;
 const UNIONS = ["anyOf", "oneOf"];
 const CONDITIONS = ["not", "if", "then", "else"];
-const NESTED = ["items", "additionalProperties", "unevaluatedProperties", "propertyNames"];
+const NESTED = ["items", "additionalProperties", "propertyNames"];
 const DEFS = "#/$defs/";
 
 function nameOf(reference: string): string {
@@ -160,6 +161,23 @@ export class Definitions {
     return from.nullable === true || from["x-nullable"] === true ? allowNull(to) : to;
   }
 
+  /** The values of a discriminator that lead to this choice, where the choice does not list them itself. */
+  #tag(discriminator: unknown, choice: JsonObject): JsonObject | undefined {
+    const name = textAt(objectAt(discriminator).propertyName);
+    const last = (reference: unknown) => String(reference).split(/\/|~1/).pop();
+    const mapping = Object.entries(objectAt(objectAt(discriminator).mapping));
+    const values = mapping.filter(([, target]) => last(target) === last(choice.$ref)).map(([value]) => value);
+    if (!name || values.length === 0) return undefined;
+    const fields = [...this.#parts(choice, ["allOf"])].flatMap((part) => [
+      ...this.#parts(objectAt(part.properties)[name], ["allOf"]),
+    ]);
+    const isOpenText = (field: JsonObject) =>
+      (field.type ?? "string") === "string" && !field.enum && !("const" in field) && !field.readOnly;
+    return fields.length > 0 && fields.every(isOpenText)
+      ? { properties: { [name]: { enum: values } }, required: [name] }
+      : undefined;
+  }
+
   /** `whole` is the schema that `from` is an `allOf` part of, whose other parts may describe the same fields. */
   #keywords(from: JsonObject, conversion: Conversion, within: string[], whole: unknown): JsonObject {
     const to = plainKeywords(from, this.#direction);
@@ -179,8 +197,7 @@ export class Definitions {
     }
     if (isObject(from.patternProperties)) {
       const patterns = Object.entries(from.patternProperties);
-      if (patterns.every(([pattern]) => plainKeywords({ pattern }, "output").pattern))
-        to.patternProperties = mapped(patterns);
+      if (patterns.every(([pattern]) => isValidPattern(pattern))) to.patternProperties = mapped(patterns);
       else delete to.additionalProperties;
     }
     const tuple = listAt(from.prefixItems ?? from.items);
@@ -191,7 +208,10 @@ export class Definitions {
       const choices = listAt(from[keyword]);
       if (choices.length === 0 || choices.some((choice) => within.includes(objectAt(choice).$ref as string))) continue;
       // Few documents keep the choices of a `oneOf` apart, and no service refuses a value for fitting two.
-      const union = choices.map((choice) => this.#schema(choice, conversion, within));
+      const union = choices.map((choice) => {
+        const schema = this.#schema(choice, conversion, within);
+        return isInput && schema.$ref ? { ...schema, ...this.#tag(from.discriminator, objectAt(choice)) } : schema;
+      });
       const exclusive =
         keyword === "oneOf" &&
         isInput &&

@@ -25,6 +25,11 @@ export interface Input {
 
 const OWN_HEADER =
   /^(accept|accept-encoding|authorization|connection|content-(encoding|length|type)|expect|forwarded|host|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|x-forwarded-(host|port|prefix|proto|server)|x-(http-)?method(-override)?|x-(original|rewrite)-ur[il])$/;
+const NOT_EMPTY = new Map<unknown, string>([
+  ["string", "minLength"],
+  ["array", "minItems"],
+  ["object", "minProperties"],
+]);
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 
 /** `{name}`, or one that stands for several segments: `{+name}`, `{*name}`, `{name+}` or `{name*}`. */
@@ -78,7 +83,13 @@ export function inputOf(path: string, operation: Operation, definitions: Definit
     taken.add(key);
     const { schema, uses: own } = definitions.convert(parameter.schema);
     for (const reference of own) uses.add(reference);
-    properties[key] = parameter.description ? { ...schema, description: parameter.description } : schema;
+    const { description } = parameter;
+    const filled = parameter.in === "path" && NOT_EMPTY.get(schema.type);
+    properties[key] = {
+      ...schema,
+      ...(filled && !schema[filled] && !schema.enum && { [filled]: 1 }),
+      ...(description && { description }),
+    };
     if (parameter.required) required.push(key);
     return { ...parameter, key };
   });

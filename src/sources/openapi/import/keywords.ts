@@ -1,6 +1,7 @@
 // The keywords of one schema, from any OpenAPI dialect to JSON Schema 2020-12. Only known keywords with values of
 // the right shape are carried over, so the result always compiles, whatever the document held.
 
+import { isValidPattern } from "../../../core/contract/pattern.ts";
 import type { JsonObject } from "../../../core/json.ts";
 import { listAt } from "../document/document.ts";
 
@@ -35,14 +36,6 @@ export const isBinary = ({ type, format, contentMediaType, contentEncoding }: Js
   contentEncoding === "binary" ||
   (contentMediaType === "application/octet-stream" && !contentEncoding);
 
-function compiles(pattern: unknown): boolean {
-  try {
-    return typeof pattern === "string" && Boolean(new RegExp(pattern, "u"));
-  } catch {
-    return false;
-  }
-}
-
 function addBound(from: JsonObject, to: JsonObject, bound: string, exclusive: string): void {
   if (Number.isFinite(from[exclusive])) to[exclusive] = from[exclusive];
   if (Number.isFinite(from[bound])) to[from[exclusive] === true ? exclusive : bound] = from[bound];
@@ -74,7 +67,7 @@ export function plainKeywords(from: JsonObject, direction: Direction): JsonObjec
   addBound(from, to, "maximum", "exclusiveMaximum");
   if (typeof from.multipleOf === "number" && from.multipleOf > 0) to.multipleOf = from.multipleOf;
   for (const count of COUNTS) if (Number.isInteger(from[count]) && Number(from[count]) >= 0) to[count] = from[count];
-  if (compiles(from.pattern)) to.pattern = from.pattern;
+  if (typeof from.pattern === "string" && isValidPattern(from.pattern)) to.pattern = from.pattern;
   if (from.uniqueItems === true && types.includes("array")) to.uniqueItems = true;
   if (direction === "input") {
     if (types.includes("integer") && /^u?int64$/.test(String(from.format))) acceptLongDigits(to, types);
