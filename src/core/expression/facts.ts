@@ -1,7 +1,7 @@
 // What a condition proves about the fields that it names. After `has(input.note)` the note is present, and after
 // `result.kind == 'card'` the result is that branch of its union, so a guarded mapping passes the check.
 
-import { type Case, disjoint, fieldOf, meetAll, ofValues, Shape } from "../contract/shape/shape.ts";
+import { type Case, disjoint, fieldOf, itemOf, meetAll, ofValues, Shape } from "../contract/shape/shape.ts";
 import { TYPE_NAMES } from "./functions.ts";
 import { Exact } from "./numbers.ts";
 import type { Node } from "./parse.ts";
@@ -31,6 +31,9 @@ function about(node: Node, narrow: Fact["narrow"]): Fact[] {
   if (node.op !== "field" || node.key.op !== "literal") return [{ path, narrow }];
   const name = String(node.key.value);
   const holding = (each: Case): Case[] => {
+    if (each.kind === "array" && name === "0") {
+      return [{ ...each, prefix: [new Shape(narrow(itemOf(each, 0).cases)), ...(each.prefix?.slice(1) ?? [])] }];
+    }
     if (each.kind !== "object") return each.kind === "array" ? [each] : [];
     const cases = narrow(fieldOf(each, name).cases);
     if (cases.length === 0) return [];

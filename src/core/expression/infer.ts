@@ -71,6 +71,18 @@ function given(gives: Gives, args: readonly Shape[]): Shape {
   }
 }
 
+/**
+ * A hint, perhaps empty, when these objects have no such field. A schema that lists its fields is taken at its word
+ * unless it says that there are others, and even then a near miss is taken for a misspelling.
+ */
+export function unlisted(objects: readonly Case[], name: string): string | undefined {
+  const names = [...new Set(objects.flatMap(({ fields, required }) => [...(fields?.keys() ?? []), ...(required ?? [])]))];
+  if (objects.length === 0 || names.includes(name)) return undefined;
+  const near = didYouMean(name, names);
+  if (objects.some(({ rest, fields }) => (rest ? rest.cases.length > 0 && !near : !fields?.size))) return undefined;
+  return near || (names.length > 0 ? ` It has ${names.slice(0, 12).join(", ")}${names.length > 12 ? ", .." : ""}.` : "");
+}
+
 export class Inference {
   /** What cannot work, whatever the data. */
   readonly problems = new Set<string>();
@@ -127,14 +139,8 @@ export class Inference {
       ...objects.flatMap((each) => (name ? fieldOf(each, name) : [...(each.fields?.values() ?? []), each.rest ?? ANY])),
     ];
     const listing = objects.filter((each) => name && (each.fields?.has(name) || each.required?.includes(name)));
-    if (name && arrays.length === 0 && listing.length === 0 && objects.length > 0) {
-      const names = [...new Set(objects.flatMap((each) => [...(each.fields?.keys() ?? [])]))];
-      const hint = didYouMean(name, names);
-      const open = objects.some(({ rest, fields }) => (rest ? rest.cases.length > 0 && !hint : !fields?.size));
-      const others =
-        names.length > 0 ? ` It has ${names.slice(0, 12).join(", ")}${names.length > 12 ? ", ..." : ""}` : "";
-      if (!open) return this.#problem(`${node.of.text} has no field ${name}.${hint || others}`.replace(/\.$/, ""));
-    }
+    const hint = name && arrays.length === 0 ? unlisted(objects, name) : undefined;
+    if (hint !== undefined) return this.#problem(`${node.of.text} has no field ${name}.${hint}`);
     const nullable = cases.some((each) => each.kind === "null" && !each.undeclared);
     const optional = listing.length > 0 && objects.some((each) => !each.required?.includes(name ?? ""));
     if (optional || (nullable && listing.length > 0)) this.optional.add(node);
@@ -205,6 +211,7 @@ export class Inference {
     const after = (test: Node, holds: boolean) => [...facts, ...factsOf(test, holds)];
     switch (node.op) {
       case "literal":
+        if (node.value === undefined) return { shape: NEVER, absent: true };
         if (!(node.value instanceof Exact)) return { shape: ofValues([node.value]) };
         return { shape: ofKind("number", { integer: !node.value.text.includes(".") }) };
       case "variable":

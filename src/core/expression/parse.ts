@@ -84,6 +84,7 @@ export function parseExpression(source: string, variables: readonly string[]): N
   function call(name: string, args: ASTNode[], text: string, locals: readonly string[]): Node {
     const sub = (ast: ASTNode) => convert(ast, locals);
     const [first, second, third, fourth] = args;
+    if (name === "none" && first?.args === "optional" && !second) return literal(undefined, text);
     const loop = LOOPS.find((kind) => kind === name);
     const binds = name === "bind" && first?.args === "cel" && fourth;
     if (first && second?.op === "id" && third && (loop || binds)) {

@@ -39,7 +39,7 @@ export function boundsOf({ kind, min, max, above, below }: Case): JsonObject {
 
 /** Deeper than this, or past this many parts, an inferred schema says nothing more. */
 const DEEPEST = 12;
-const MOST_PARTS = 2000;
+const MOST_PARTS = 300;
 
 /** It admits every value of the shape. Where the shape is circular or huge, it admits more. */
 export function toSchema(root: Shape): JsonSchema {

@@ -1,0 +1,143 @@
+// Checks and compiles the expressions of one step, or of a skill's result. What the schemas show to be wrong is a
+// problem. What they cannot settle is a note, because the kernel validates every input again at run time.
+
+import { compareShapes } from "../core/contract/compare.ts";
+import { shapeOf } from "../core/contract/shape/read.ts";
+import { ANY, type Case, fieldOf, itemOf, type Shape, union } from "../core/contract/shape/shape.ts";
+import { sentence } from "../core/expression/check.ts";
+import { compileNode } from "../core/expression/compile.ts";
+import { type Fact, factsOf } from "../core/expression/facts.ts";
+import { asJson, Inference, type Inferred, unlisted } from "../core/expression/infer.ts";
+import { childrenOf, type Node } from "../core/expression/parse.ts";
+import { parseSource, parseTemplate } from "../core/expression/template.ts";
+import { messageOf, type Problem } from "../core/failure.ts";
+import type { JsonObject } from "../core/json.ts";
+import type { Evaluate } from "./program.ts";
+
+export type Scope = Readonly<Record<string, Shape>>;
+type Path = Problem["path"];
+
+export interface Compiled extends Inferred {
+  evaluate: Evaluate;
+  node?: Node;
+}
+
+const BROKEN: Compiled = { evaluate: () => null, shape: ANY };
+const GUARD = " Guard it with `when` or `expect`, or give it a default with .orValue(...).";
+
+export const mentions = (node: Node, ...names: string[]): boolean =>
+  node.op === "variable" ? names.includes(node.name) : childrenOf(node).some((child) => mentions(child, ...names));
+
+/** The written fields that the target does not list, though it would let them pass. */
+function strayFields(node: Node, target: Shape, path: string): { path: string; message: string }[] {
+  const parts = (kind: Case["kind"]) => target.cases.filter((each) => each.kind === kind);
+  if (node.op === "list") {
+    const at = (index: number) => union(parts("array").map((each) => itemOf(each, index)));
+    return node.items.flatMap((item, index) => strayFields(item, at(index), `${path}[${index}]`));
+  }
+  if (node.op !== "map") return [];
+  const objects = parts("object");
+  return node.entries.flatMap(([key, value]) => {
+    if (key.op !== "literal") return [];
+    const name = String(key.value);
+    const here = path ? `${path}.${name}` : name;
+    const hint = unlisted(objects, name);
+    if (hint !== undefined) return { path: here, message: `${here} is not an expected field.${hint}` };
+    const listing = objects.filter(({ fields }) => fields?.has(name));
+    return strayFields(value, union((listing.length > 0 ? listing : objects).map((each) => fieldOf(each, name))), here);
+  });
+}
+
+export class Checker {
+  /** The steps that its expressions read; `*` when that cannot be told. */
+  readonly reads = new Set<string>();
+  /** What the conditions so far have proved. */
+  readonly facts: Fact[] = [];
+  readonly doubts = new Set<string>();
+  readonly #subject: string;
+  readonly #path: Path;
+  readonly #problems: Problem[];
+
+  constructor(subject: string, path: Path, problems: Problem[]) {
+    this.#subject = subject;
+    this.#path = path;
+    this.#problems = problems;
+  }
+
+  problem(at: Path, message: string): void {
+    this.#problems.push({ path: [...this.#path, ...at], message: `${this.#subject}: ${sentence(message)}` });
+  }
+
+  /** The doubts, as one note. */
+  note(): Problem[] {
+    if (this.doubts.size === 0) return [];
+    return [{ path: this.#path, message: `${this.#subject} is checked only at run time: ${[...this.doubts].join("; ")}.` }];
+  }
+
+  parse(at: Path, parse: () => Node): Node | undefined {
+    try {
+      return parse();
+    } catch (error) {
+      this.problem(at, messageOf(error));
+      return undefined;
+    }
+  }
+
+  /** With `kind`, it must give a value of that kind. */
+  compile(at: Path, node: Node | undefined, scope: Scope, kind?: Case["kind"]): Compiled {
+    if (!node) return BROKEN;
+    this.#noteReads(node);
+    const inference = new Inference(scope);
+    const inferred = kind ? { shape: inference.need(node, this.facts, kind) } : inference.infer(node, this.facts);
+    for (const problem of inference.problems) this.problem(at, problem);
+    // A condition that cannot be evaluated fails its step, which is often the very thing that it is there for.
+    if (kind !== "boolean") for (const risk of inference.risks) this.problem(at, `${risk}.${GUARD}`);
+    const evaluate = compileNode(node, kind ? undefined : inference.optional);
+    return { ...inferred, shape: asJson(inferred.shape), evaluate, node };
+  }
+
+  /** From here on, the checker takes it to hold. */
+  condition(at: Path, node: Node | undefined, scope: Scope): Evaluate {
+    const { evaluate } = this.compile(at, node, scope, "boolean");
+    if (node) this.facts.push(...factsOf(node, true));
+    return (values) => {
+      const answer = evaluate(values);
+      if (typeof answer !== "boolean") throw new Error(`${node?.text} is neither true nor false`);
+      return answer;
+    };
+  }
+
+  expression(at: Path, source: string, scope: Scope): Node | undefined {
+    return this.parse(at, () => parseSource(source, Object.keys(scope)));
+  }
+
+  template(at: Path, template: unknown, scope: Scope): Node | undefined {
+    return this.parse(at, () => parseTemplate(template, Object.keys(scope)));
+  }
+
+  /** Checks that what a mapping gives fits `schema`. `whole` is what to call that value. */
+  connect(at: Path, { node, shape, absent }: Compiled, schema: JsonObject | undefined, whole: string): void {
+    if (!node || !schema) return;
+    const target = shapeOf(schema);
+    const strays = strayFields(node, target, "").map((stray) => ({ ...stray, certain: true }));
+    const others = compareShapes(shape, target, whole).filter(({ path }) => !strays.some((each) => each.path === path));
+    if (absent) this.problem(at, `${node.text} is optional, but ${whole} is required.${GUARD}`);
+    for (const { path, message, certain } of [...strays, ...others]) {
+      const keys = path.split(/[.[\]]+/).filter(Boolean);
+      const hint = /is optional|or null, but/.test(message)
+        ? `.${GUARD}`
+        : node.op === "literal" && path === ""
+          ? ". An expression goes inside ${{ }}."
+          : "";
+      if (certain) this.problem([...at, ...keys.map((key) => (/^\d+$/.test(key) ? Number(key) : key))], message + hint);
+      else this.doubts.add(message);
+    }
+  }
+
+  #noteReads(node: Node): void {
+    const isSteps = (each: Node) => each.op === "variable" && each.name === "steps";
+    if (node.op === "field" && isSteps(node.of) && node.key.op === "literal") this.reads.add(String(node.key.value));
+    else if (isSteps(node)) this.reads.add("*");
+    else for (const child of childrenOf(node)) this.#noteReads(child);
+  }
+}
