@@ -43,14 +43,18 @@ export const stepError = (message: string, more?: Partial<StepError>): StepError
   ...more,
 });
 
-export const unevaluated = (what: string, thrown: unknown) => `its \`${what}\` cannot be evaluated: ${messageOf(thrown)}`;
+export const unevaluated = (what: string, thrown: unknown) =>
+  `its \`${what}\` cannot be evaluated: ${messageOf(thrown)}`;
 
 function endingOf(outcome: Outcome | undefined): Ending {
   if (!outcome) return { is: "halted" };
   if (outcome.status === "ok") return { is: "ok", outcome };
   if (outcome.status === "pending" || outcome.status === "unknown") return { is: "waiting", outcome };
   const partial = outcome.status === "failed" ? outcome.partial : undefined;
-  return { is: "failed", failure: { error: outcome.error, call: outcome.id, refused: outcome.status === "refused", partial } };
+  return {
+    is: "failed",
+    failure: { error: outcome.error, call: outcome.id, refused: outcome.status === "refused", partial },
+  };
 }
 
 function judge({ expect }: Step, scope: JsonObject, outcome: Outcome | undefined): Ending {
@@ -82,7 +86,8 @@ async function recover(step: Step, name: string, scope: JsonObject, input: unkno
       return failed(`Its handler was not called, as ${unevaluated("with", error)}.`);
     }
     const ending = endingOf(await calls.call(handlerName(name), handler.callee, given, true));
-    if (ending.is === "failed") return failed(`Its handler ${handler.callee.name} failed too: ${ending.failure.error.message}`);
+    if (ending.is === "failed")
+      return failed(`Its handler ${handler.callee.name} failed too: ${ending.failure.error.message}`);
     if (ending.is !== "ok") return ending;
     if (next === "abort") return failed(`Its handler ${handler.callee.name} has run.`);
     if (next === "continue") {

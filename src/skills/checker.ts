@@ -71,7 +71,9 @@ export class Checker {
   /** The doubts, as one note. */
   note(): Problem[] {
     if (this.doubts.size === 0) return [];
-    return [{ path: this.#path, message: `${this.#subject} is checked only at run time: ${[...this.doubts].join("; ")}.` }];
+    return [
+      { path: this.#path, message: `${this.#subject} is checked only at run time: ${[...this.doubts].join("; ")}.` },
+    ];
   }
 
   parse(at: Path, parse: () => Node): Node | undefined {

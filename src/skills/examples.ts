@@ -51,7 +51,11 @@ async function failuresOf(program: Program, example: Example): Promise<string[]>
     const error = key === undefined ? "it has no stub" : example.errors[key];
     if (error !== undefined) {
       const { code, message } = typeof error === "string" ? { code: "tool_error" as const, message: error } : error;
-      return { status: "failed", id: step, error: { code, message, retryable: /^(unavailable|rate_limited)$/.test(code) } };
+      return {
+        status: "failed",
+        id: step,
+        error: { code, message, retryable: /^(unavailable|rate_limited)$/.test(code) },
+      };
     }
     const data = example.stubs[key ?? step];
     fits(`The stub of step ${step}`, callee?.output, data);
@@ -87,7 +91,9 @@ async function failuresOf(program: Program, example: Example): Promise<string[]>
     const inputs = [...given].filter(([step]) => [step, withoutIndex(step)].includes(name)).map(([, input]) => input);
     if (wanted === false ? inputs.length === 0 : inputs.some((input) => same(input, wanted))) continue;
     const should = wanted === false ? "not be called" : `be given ${shown(wanted)}`;
-    failures.push(`Step ${name} should ${should}, but it was ${inputs.length ? `given ${shown(inputs[0])}` : "not called"}.`);
+    failures.push(
+      `Step ${name} should ${should}, but it was ${inputs.length ? `given ${shown(inputs[0])}` : "not called"}.`,
+    );
   }
   return failures;
 }

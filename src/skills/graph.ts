@@ -5,7 +5,11 @@ import type { StepSettings } from "./settings.ts";
 
 /** Mermaid reads `#34;` as that character, and nothing else in a label as markup. */
 const plain = (text: string) => text.replace(/\s+/g, " ").replace(/["#&<>`|%]/g, (mark) => `#${mark.charCodeAt(0)};`);
-const label = (...lines: unknown[]) => `"${lines.filter((line) => typeof line === "string").map(plain).join("<br/>")}"`;
+const label = (...lines: unknown[]) =>
+  `"${lines
+    .filter((line) => typeof line === "string")
+    .map(plain)
+    .join("<br/>")}"`;
 
 function box(node: string, { callee, retries, next }: Step, { id, when, forEach, expect }: StepSettings): string {
   const text = label(

@@ -18,7 +18,12 @@ export interface LinkedStep {
 const READS_AT_ONCE = 8;
 const STRING = ofKind("string");
 const INDEX = ofKind("number", { integer: true, min: 0 });
-const ERROR = objectOf(new Map([["code", ofValues(ERROR_CODES)], ["message", STRING]]));
+const ERROR = objectOf(
+  new Map([
+    ["code", ofValues(ERROR_CODES)],
+    ["message", STRING],
+  ]),
+);
 
 /** A handler with no `with` gets those of `step`, `error` and `input` that it names, or all three. */
 function defaultMapping({ input }: Callee) {
@@ -47,7 +52,8 @@ export function linkStep(settings: StepSettings, outer: Scope, checker: Checker,
   let scope = outer;
   if (forEach !== undefined) {
     const at = ["forEach"];
-    const node = typeof forEach === "string" ? checker.expression(at, forEach, outer) : checker.template(at, forEach, outer);
+    const node =
+      typeof forEach === "string" ? checker.expression(at, forEach, outer) : checker.template(at, forEach, outer);
     const list = checker.compile(at, node, outer, "array");
     step.forEach = list.evaluate;
     scope = { ...looped, item: itemsIn(list.shape.cases) };
@@ -66,7 +72,12 @@ export function linkStep(settings: StepSettings, outer: Scope, checker: Checker,
   if (recovery.call) {
     const at = ["onError", "with"];
     const handler = find(checker, ["onError"], recovery.call);
-    const failed = objectOf(new Map([["step", ofValues([id])], ["input", input.shape]]));
+    const failed = objectOf(
+      new Map([
+        ["step", ofValues([id])],
+        ["input", input.shape],
+      ]),
+    );
     const seen = { ...scope, error: ERROR, failed };
     const mapping = checker.compile(at, checker.template(at, recovery.with ?? defaultMapping(handler), seen), seen);
     checker.connect(at, mapping, handler.input, `the input of ${handler.name}`);
@@ -80,7 +91,11 @@ export function linkStep(settings: StepSettings, outer: Scope, checker: Checker,
     step.expect = { source: expect, holds };
   }
   const proved = checker.facts.filter(({ path }) => path === "result");
-  results.push(proved.length === 0 ? callee.gives : new Shape(proved.reduce((cases, fact) => fact.narrow(cases), callee.gives.cases)));
+  results.push(
+    proved.length === 0
+      ? callee.gives
+      : new Shape(proved.reduce((cases, fact) => fact.narrow(cases), callee.gives.cases)),
+  );
 
   if (forEach === undefined) return { step, gives: union(results) };
   if (perItem || step.next === "skip") results.push(ofKind("null"));

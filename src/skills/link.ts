@@ -56,7 +56,13 @@ export function link(version: Version, resolve: Resolve): Program {
     const fields = new Map<string, Shape>(recipe.steps.map(({ id }) => [id, ANY]));
     for (const { step, gives } of done) fields.set(step.id, gives);
     const absent = done.filter((each) => mayBeSkipped(each, condition)).map(({ step }) => step.id);
-    return { input: inputShape, steps: objectOf(fields, [...fields.keys()].filter((id) => !absent.includes(id))) };
+    return {
+      input: inputShape,
+      steps: objectOf(
+        fields,
+        [...fields.keys()].filter((id) => !absent.includes(id)),
+      ),
+    };
   }
 
   /** The positions of the earlier steps that the checker's expressions read. */
@@ -84,7 +90,13 @@ export function link(version: Version, resolve: Resolve): Program {
       return ids.indexOf(id);
     });
     const writes = linked.step.callee.writes || Boolean(linked.step.handler?.callee.writes);
-    done.push({ ...linked, settings, writes, parallel: settings.parallel ?? false, needs: [...readsOf(checker), ...after] });
+    done.push({
+      ...linked,
+      settings,
+      writes,
+      parallel: settings.parallel ?? false,
+      needs: [...readsOf(checker), ...after],
+    });
     notes.push(...checker.note());
   }
 
@@ -112,7 +124,14 @@ export function link(version: Version, resolve: Resolve): Program {
     // The same field is often in the skill's own input or result, at another depth.
     mask: [...new Set(calleesOf(steps).flatMap(({ mask }) => mask.map((each) => each.split(".").at(-1) ?? each)))],
   };
-  const program = { ...version, steps, callee, problems, notes, result: recipe.return === undefined ? undefined : result.evaluate };
+  const program = {
+    ...version,
+    steps,
+    callee,
+    problems,
+    notes,
+    result: recipe.return === undefined ? undefined : result.evaluate,
+  };
   callee.program = program;
   return program;
 }

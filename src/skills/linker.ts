@@ -16,7 +16,11 @@ const sameCallee = (a: Callee, b: Callee | string) =>
   (["input", "output", "writes", "idempotent", "program"] as const).every((key) => a[key] === b[key]) &&
   a.mask.join() === b.mask.join();
 
-export function linkAll(versions: ReadonlyMap<string, readonly Version[]>, catalog: Lookup, before?: Programs): Programs {
+export function linkAll(
+  versions: ReadonlyMap<string, readonly Version[]>,
+  catalog: Lookup,
+  before?: Programs,
+): Programs {
   const programs = new Map<Version, Program>();
   const linking: string[] = [];
   const live = [...versions].filter(([, [latest]]) => latest?.path).map(([name]) => name);
@@ -39,7 +43,8 @@ export function linkAll(versions: ReadonlyMap<string, readonly Version[]>, catal
     if (!live.includes(name)) return operator(name, number);
     const callable = versions.get(name)?.filter(({ retired }) => !retired) ?? [];
     const version = callable.find(({ recipe }) => recipe.version === (number ?? recipe.version));
-    if (!version) return `${name} has no version ${number}. It has ${callable.map(({ recipe }) => recipe.version).join(", ")}`;
+    if (!version)
+      return `${name} has no version ${number}. It has ${callable.map(({ recipe }) => recipe.version).join(", ")}`;
     if (linking.includes(name)) {
       return `skills cannot call each other in a cycle: ${[...linking.slice(linking.indexOf(name)), name].join(" -> ")}`;
     }
@@ -52,7 +57,8 @@ export function linkAll(versions: ReadonlyMap<string, readonly Version[]>, catal
     linking.push(version.recipe.name);
     program = before?.get(version);
     const unchanged = (callee: Callee) => sameCallee(callee, resolve(callee.name, callee.version));
-    if (!program || program.problems.length > 0 || !calleesOf(program.steps).every(unchanged)) program = link(version, resolve);
+    if (!program || program.problems.length > 0 || !calleesOf(program.steps).every(unchanged))
+      program = link(version, resolve);
     linking.pop();
     programs.set(version, program);
     return program;

@@ -49,7 +49,9 @@ export function afterDefaults(schema: JsonObject): JsonObject {
   const defaulted = fields.filter(([, field]) => isObject(field) && field.default !== undefined).map(([name]) => name);
   return {
     ...schema,
-    properties: Object.fromEntries(fields.map(([name, field]) => [name, isObject(field) ? afterDefaults(field) : field])),
+    properties: Object.fromEntries(
+      fields.map(([name, field]) => [name, isObject(field) ? afterDefaults(field) : field]),
+    ),
     required: [...new Set([schema.required ?? [], defaulted].flat())],
   };
 }
@@ -90,7 +92,10 @@ export async function readVersions({ skills = {}, chains = {} }: SkillsSettings,
     for (const [index, each] of [skill, ...skill.earlier].entries()) {
       const path = index === 0 ? ["skills", name] : ["skills", name, "earlier", index - 1];
       if (numbers.has(each.version) || each.version > skill.version) {
-        report([...path, "version"], `Each earlier version of ${name} needs a number of its own, below ${skill.version}.`);
+        report(
+          [...path, "version"],
+          `Each earlier version of ${name} needs a number of its own, below ${skill.version}.`,
+        );
         continue;
       }
       numbers.add(each.version);
@@ -108,7 +113,10 @@ export async function readVersions({ skills = {}, chains = {} }: SkillsSettings,
     if (Object.hasOwn(skills, name)) report(path, `${name} is both a skill and a chain. Rename one of them.`);
     else versions.push({ recipe: fromChain(name, chain), path, tests: chain.tests, retired: false });
   }
-  for (const [key, all] of [["skills", skills], ["chains", chains]] as const) {
+  for (const [key, all] of [
+    ["skills", skills],
+    ["chains", chains],
+  ] as const) {
     for (const [name, { retire, version }] of Object.entries(all)) {
       if (!retire.includes(version)) continue;
       report([key, name, "retire"], `Version ${version} is the latest. To stop ${name}, remove it or disable it.`);

@@ -12,7 +12,10 @@ import { attempt, type Calls, type Ending, type StepError, stepError, unevaluate
 import type { Callee, Program, Step } from "./program.ts";
 import { inputFor } from "./recipe.ts";
 
-export type Context = Pick<RunContext, "call" | "began" | "resumed" | "signal" | "onAbort" | "progress" | "wantsProgress">;
+export type Context = Pick<RunContext, "call" | "signal" | "onAbort" | "progress" | "wantsProgress"> & {
+  resumed?: boolean;
+  began?(step: string): Promise<boolean>;
+};
 
 const MOST_WARNINGS = 20;
 
@@ -62,7 +65,7 @@ class Run implements Calls {
     else this.#unsaid++;
   }
 
-  #began = (name: string) => this.#context.resumed && this.#context.began(name);
+  #began = (name: string) => this.#context.resumed && this.#context.began?.(name);
 
   #advance(by: number, message: string): void {
     if (!this.#context.wantsProgress) return;
@@ -78,7 +81,8 @@ class Run implements Calls {
     else if (ending.is === "skipped" && ending.failure) {
       this.warn(`Step ${name} failed and was skipped: ${ending.failure.error.message}`);
     }
-    if (ending.is === "failed" || (ending.is === "waiting" && ending.outcome.status === "unknown")) this.#stopping = true;
+    if (ending.is === "failed" || (ending.is === "waiting" && ending.outcome.status === "unknown"))
+      this.#stopping = true;
     return ending.is === "ok" || ending.is === "skipped";
   }
 
@@ -150,7 +154,13 @@ class Run implements Calls {
       delivery: this.#wrote ? "reported" : refused ? "unsent" : "rejected",
       transient: false,
       retryAfterMs: this.#wrote ? undefined : error.retryAfterMs,
-      details: { step: step?.id ?? name, ...(step && name !== step.id && { item: name }), operator, call, cause: error.details },
+      details: {
+        step: step?.id ?? name,
+        ...(step && name !== step.id && { item: name }),
+        operator,
+        call,
+        cause: error.details,
+      },
       partial: results,
     });
   }
@@ -179,7 +189,9 @@ class Run implements Calls {
 
     const [failed] = this.#failures.sort((a, b) => steps.indexOf(a.step) - steps.indexOf(b.step) || a.index - b.index);
     // A run that has failed asks nobody for approval, but it does not end while one of its writes is in doubt.
-    const holds = this.#waiting.some(({ outcome }) => !failed || outcome.status === "unknown" || outcome.reason !== "approval");
+    const holds = this.#waiting.some(
+      ({ outcome }) => !failed || outcome.status === "unknown" || outcome.reason !== "approval",
+    );
     if (holds && !this.#cancelled) return this.#paused();
     if (failed) throw this.#fail(failed.name, failed.step, failed.failure);
     if (!whole) {

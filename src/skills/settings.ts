@@ -46,9 +46,15 @@ export const stepSettings = z.strictObject({
   ...call,
   with: mapping.optional().describe("The input: JSON with ${{ expressions }} over `input` and `steps`."),
   when: text.optional().describe("An expression. The step is skipped unless it holds."),
-  forEach: z.union([text, z.array(z.unknown())]).optional().describe("A list: one call for each `item` and `index`."),
+  forEach: z
+    .union([text, z.array(z.unknown())])
+    .optional()
+    .describe("A list: one call for each `item` and `index`."),
   concurrency: z.int().min(1).max(256).optional().describe("Items at once. By default 8 for reads, 1 for writes."),
-  after: z.union([id, z.array(id)]).optional().describe("Earlier steps to wait for, beside those that it reads."),
+  after: z
+    .union([id, z.array(id)])
+    .optional()
+    .describe("Earlier steps to wait for, beside those that it reads."),
   parallel: z.boolean().optional().describe("Lifts the written order: it waits only for what it reads, and `after`."),
   onError: z.union([z.enum(["abort", "skip", "retry"]), recovery]).optional(),
 });
@@ -91,14 +97,31 @@ const skill = skillVersion.extend({
 
 const chain = z.strictObject({
   ...described,
-  steps: z.array(z.union([text, z.strictObject(call)])).min(1).max(MOST_STEPS),
-  onError: z.union([text, z.strictObject(handler)]).optional().describe("Called when a stage fails."),
+  steps: z
+    .array(z.union([text, z.strictObject(call)]))
+    .min(1)
+    .max(MOST_STEPS),
+  onError: z
+    .union([text, z.strictObject(handler)])
+    .optional()
+    .describe("Called when a stage fails."),
   retire,
 });
 export type ChainSettings = z.output<typeof chain>;
 
-export const skillSettings = z.record(name, skill);
-export const chainSettings = z.record(name, chain);
+/** A program gives a list of what its builders made, each with its `name`. */
+function byName(given: unknown, context: z.RefinementCtx): unknown {
+  if (!Array.isArray(given) || !given.every(isObject)) return given;
+  const named = new Map<unknown, unknown>();
+  for (const { name, ...rest } of given) {
+    if (typeof name === "string" && !named.has(name)) named.set(name, rest);
+    else context.addIssue(name ? `${name} is given twice` : "each needs a `name`, and a builder must be ended");
+  }
+  return Object.fromEntries(named);
+}
+
+export const skillSettings = z.preprocess(byName, z.record(name, skill));
+export const chainSettings = z.preprocess(byName, z.record(name, chain));
 
 export type SkillInput = z.input<typeof skill>;
 export type ChainInput = z.input<typeof chain>;

@@ -8,7 +8,7 @@ import { mermaid } from "./graph.ts";
 import { type Lookup, linkAll, type Programs } from "./linker.ts";
 import { calleesOf, type Program } from "./program.ts";
 import type { Version } from "./recipe.ts";
-import { run } from "./run.ts";
+import { type Context, run } from "./run.ts";
 import type { SkillsSettings } from "./settings.ts";
 import { loadVersions, pinVersion, type SkillsHost } from "./versions.ts";
 
@@ -78,16 +78,24 @@ export async function openSkills(settings: SkillsSettings, host: SkillsHost): Pr
     const operator: Operator = {
       name: recipe.name,
       kind: "skill",
-      contract: { description: recipe.description, input: callee.input ?? {}, ...(callee.output && { output: callee.output }) },
+      contract: {
+        description: recipe.description,
+        input: callee.input ?? {},
+        ...(callee.output && { output: callee.output }),
+      },
       settings: { ...(retired && { status: "disabled" }), ...(callee.mask.length > 0 && { mask: [...callee.mask] }) },
       validateInput,
       validateOutput,
       version: recipe.version,
       earlier,
       uses: [...new Set(calleesOf(program.steps).map(({ name }) => name))],
-      async run(input, context) {
+      async run(input, context: Context) {
         if (reason && !context.resumed) {
-          throw new Failure(`${recipe.name} cannot start. ${reason}`, { code: "unavailable", delivery: "unsent", transient: false });
+          throw new Failure(`${recipe.name} cannot start. ${reason}`, {
+            code: "unavailable",
+            delivery: "unsent",
+            transient: false,
+          });
         }
         if (!pinned.has(recipe)) await pinVersion(recipe, host).then(() => pinned.add(recipe));
         return run(program, input, context);
@@ -102,7 +110,8 @@ export async function openSkills(settings: SkillsSettings, host: SkillsHost): Pr
     problems: [...loadProblems, ...written(programs).flatMap(({ problems }) => problems)],
     notes: written(programs).flatMap(({ notes }) => notes),
   });
-  const versionsOf = (programs: Programs, name: string) => (versions.get(name) ?? []).flatMap((each) => programs.get(each) ?? []);
+  const versionsOf = (programs: Programs, name: string) =>
+    (versions.get(name) ?? []).flatMap((each) => programs.get(each) ?? []);
 
   return {
     build(catalog) {
@@ -112,7 +121,12 @@ export async function openSkills(settings: SkillsSettings, host: SkillsHost): Pr
         const [latest, ...older] = versionsOf(programs, name);
         // A skill that the config has dropped is kept only for its unfinished runs, and gives up its name on demand.
         const replaced = !latest?.path && (catalog.get(name)?.kind ?? "skill") !== "skill";
-        return latest && !replaced ? operatorOf(latest, older.map((each) => operatorOf(each))) : [];
+        return latest && !replaced
+          ? operatorOf(
+              latest,
+              older.map((each) => operatorOf(each)),
+            )
+          : [];
       });
       return { ...findings(programs), operators: built };
     },
@@ -123,7 +137,9 @@ export async function openSkills(settings: SkillsSettings, host: SkillsHost): Pr
         ...findings(programs),
         test: async () => (await Promise.all(written(programs).map(runExamples))).flat(),
         graph(name, version) {
-          const program = versionsOf(programs, name).find(({ recipe }) => recipe.version === (version ?? recipe.version));
+          const program = versionsOf(programs, name).find(
+            ({ recipe }) => recipe.version === (version ?? recipe.version),
+          );
           return program && mermaid(program);
         },
         obstacles: (name, may) => obstaclesIn(versionsOf(programs, name)[0], may),

@@ -36,14 +36,16 @@ export async function loadVersions(settings: SkillsSettings, { records, vault }:
   const written = await readVersions(settings, problems);
   const stored = (await records.list(ran)).flatMap(({ value }) => unseal(vault, value.recipe) ?? []);
   const byName = new Map<string, Version[]>();
-  const add = (version: Version) => byName.set(version.recipe.name, [...(byName.get(version.recipe.name) ?? []), version]);
+  const add = (version: Version) =>
+    byName.set(version.recipe.name, [...(byName.get(version.recipe.name) ?? []), version]);
   written.forEach(add);
 
   for (const recipe of stored.sort((a, b) => b.version - a.version)) {
     const known = byName.get(recipe.name) ?? [];
     const same = known.find((each) => each.recipe.version === recipe.version);
     if (!same) {
-      const { version: latest = 0, retire = [] } = settings.skills?.[recipe.name] ?? settings.chains?.[recipe.name] ?? {};
+      const { version: latest = 0, retire = [] } =
+        settings.skills?.[recipe.name] ?? settings.chains?.[recipe.name] ?? {};
       add({ recipe, tests: [], retired: recipe.version > latest || retire.includes(recipe.version) });
     } else if (differ(same.recipe, recipe)) {
       const latest = Math.max(...known.map((each) => each.recipe.version));
@@ -66,5 +68,6 @@ export async function pinVersion(recipe: Recipe, { records, vault }: SkillsHost)
     if (!stored) tx.put(ran, idOf(recipe), { recipe: sealed, at: tx.now });
     return stored ?? recipe;
   });
-  if (differ(first, recipe)) throw new Failure(edited(recipe), { code: "unavailable", delivery: "unsent", transient: false });
+  if (differ(first, recipe))
+    throw new Failure(edited(recipe), { code: "unavailable", delivery: "unsent", transient: false });
 }

@@ -76,11 +76,15 @@ function given(gives: Gives, args: readonly Shape[]): Shape {
  * unless it says that there are others, and even then a near miss is taken for a misspelling.
  */
 export function unlisted(objects: readonly Case[], name: string): string | undefined {
-  const names = [...new Set(objects.flatMap(({ fields, required }) => [...(fields?.keys() ?? []), ...(required ?? [])]))];
+  const names = [
+    ...new Set(objects.flatMap(({ fields, required }) => [...(fields?.keys() ?? []), ...(required ?? [])])),
+  ];
   if (objects.length === 0 || names.includes(name)) return undefined;
   const near = didYouMean(name, names);
   if (objects.some(({ rest, fields }) => (rest ? rest.cases.length > 0 && !near : !fields?.size))) return undefined;
-  return near || (names.length > 0 ? ` It has ${names.slice(0, 12).join(", ")}${names.length > 12 ? ", .." : ""}.` : "");
+  return (
+    near || (names.length > 0 ? ` It has ${names.slice(0, 12).join(", ")}${names.length > 12 ? ", .." : ""}.` : "")
+  );
 }
 
 export class Inference {
