@@ -53,7 +53,8 @@ async function redirected(reply: Reply, route: Route, conversation: Conversation
 export async function call(route: Route, input: JsonObject, context: RunContext): Promise<Result> {
   const request = route.write(input);
   const { idempotency, effect } = context.settings;
-  if (typeof idempotency === "object" && idempotency.header && !isRead(request.method)) {
+  const isWrite = effect ? effect === "write" : !isRead(request.method);
+  if (typeof idempotency === "object" && idempotency.header && isWrite) {
     request.headers[idempotency.header.toLowerCase()] = context.key;
   }
   if (context.trace) Object.assign(request.headers, context.trace);
@@ -67,8 +68,7 @@ export async function call(route: Route, input: JsonObject, context: RunContext)
   if (monitor) return asUndescribed(await awaitJob(reply, monitor, conversation, context, route.jobTimeoutMs));
   if (!body) {
     const message = `The service answered ${status} with more than ${formatSize(route.channel.maxBytes)}`;
-    if (effect ? effect === "write" : !isRead(request.method))
-      return { data: null, warnings: [`${message}, which was dropped.`] };
+    if (isWrite) return { data: null, warnings: [`${message}, which was dropped.`] };
     throw new Failure(`${message}. Ask for less at a time.`, { code: "too_large", details: { status } });
   }
   const result = resultOf(reply, body, route.output.expectsJson);

@@ -67,7 +67,7 @@ export function pathWriter(template: string, list: Argument[], templates: string
   }
   const end = encodeLiteral(text.slice(from));
   if (pieces.length === 0) return () => end;
-  const mayHoldSlash = (one: Argument) => one.spansSegments || allowSlashes.includes(one.name);
+  const mayHoldSlash = (one: Argument) => one.spansSegments || one.showsSlash || allowSlashes.includes(one.name);
   const spans = list.some((one) => one.in === "path" && mayHoldSlash(one));
   const rivals = rivalsOf(routeOf(template).replace(/(.)\/$/, "$1"), templates, spans);
 

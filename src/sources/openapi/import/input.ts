@@ -2,6 +2,7 @@
 // credential, or that could send the request elsewhere, is not among them.
 
 import type { JsonObject } from "../../../core/json.ts";
+import { textAt } from "../document/document.ts";
 import type { Definitions } from "./definitions.ts";
 import { type Body, bodiesOf } from "./media.ts";
 import type { Operation, Parameter } from "./operation.ts";
@@ -12,6 +13,8 @@ export type Reserved = ReadonlySet<string>;
 export interface Argument extends Parameter {
   /** Its name in the input. */
   key: string;
+  /** The document shows a value of it that holds a slash. */
+  showsSlash: boolean;
 }
 
 export interface Input {
@@ -91,7 +94,9 @@ export function inputOf(path: string, operation: Operation, definitions: Definit
       ...(description && { description }),
     };
     if (parameter.required) required.push(key);
-    return { ...parameter, key };
+    const shown = [schema.enum, schema.examples, schema.default].flat();
+    const showsSlash = /^ur[il]/.test(String(schema.format)) || shown.some((value) => textAt(value)?.includes("/"));
+    return { ...parameter, key, showsSlash };
   });
   if (bodies.length > 0) {
     const shapes = [
