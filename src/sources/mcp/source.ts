@@ -9,6 +9,7 @@ import { type Failure, messageOf, toFailure } from "../../core/failure.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Source, SourceHost } from "../../core/source.ts";
 import { formatDuration } from "../../core/units.ts";
+import { expandAll, onRotation } from "../process/rotation.ts";
 import { doorOperator } from "./doors.ts";
 import { type Dialer, Link, type LinkEvents, type Route } from "./link.ts";
 import { allPages } from "./paging.ts";
@@ -22,12 +23,11 @@ const RELIST_PAUSE_MS = 200;
 const ANNOUNCED = /^notifications\/(resources\/updated|(resources|prompts)\/list_changed)$/;
 
 function stdioRoute(settings: StdioSettings, host: SourceHost): Route {
-  const expand = (text: string) => host.credentials.expand(text);
   const dial: Dialer["dial"] = async (make) => {
     const program = {
       command: settings.command,
-      args: settings.args.map(expand),
-      env: Object.fromEntries(Object.entries(settings.env).map(([name, value]) => [name, expand(value)])),
+      args: settings.args.map((arg) => host.credentials.expand(arg)),
+      env: expandAll(host.credentials, settings.env),
       cwd: resolve(host.folder, settings.cwd ?? "."),
     };
     const session = make((receiver) => new StdioTransport(program, host, receiver));
@@ -113,25 +113,13 @@ class McpSource implements Source {
     else if (method === "notifications/message") this.#host.log.debug("The server logged a message.", { params });
   }
 
-  /** A secret in the command's arguments, its environment or the URL is read once, so a new one takes a new session. */
   #followSecrets(): void {
     const settings = this.#settings;
-    const { credentials } = this.#host;
     const templates = "command" in settings ? [...settings.args, ...Object.values(settings.env)] : [settings.url];
-    const read = () => {
-      try {
-        return JSON.stringify(templates.map((template) => credentials.expand(template)));
-      } catch {
-        return undefined;
-      }
-    };
-    let inUse = read();
-    this.#stopListening = credentials.onChange(() => {
-      const before = inUse;
-      inUse = read();
+    this.#stopListening = onRotation(this.#host.credentials, templates, (touched) => {
       for (const link of this.#links.values()) {
-        if (inUse === before) link.hurry();
-        else link.renew();
+        if (touched) link.renew();
+        else link.hurry();
       }
     });
   }

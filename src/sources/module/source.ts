@@ -1,0 +1,104 @@
+// A user's file of operators as a source. A fault in the file is a load error. Anything else that it throws while it
+// loads, such as a database that is not up yet, leaves the source degraded and trying again.
+
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { backoff } from "../../core/clock.ts";
+import { ConfigError, messageOf } from "../../core/failure.ts";
+import type { Source, SourceHost } from "../../core/source.ts";
+import { formatDuration } from "../../core/units.ts";
+import { loadModule, type ModuleFile, unusable } from "./load.ts";
+import type { ModuleSettings } from "./settings.ts";
+
+const START_MS = 30_000;
+
+interface Module {
+  /** Offers the operators. */
+  load(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** When each file was last changed as of its first import, which is the one that the rest of the program shares. */
+const firstImported = new Map<string, number>();
+let failedImports = 0;
+
+function inlineModule(file: ModuleFile, host: SourceHost): Module {
+  let closed = false;
+  return {
+    async load() {
+      const changedAt = statSync(file.path).mtimeMs;
+      if (!firstImported.has(file.path)) firstImported.set(file.path, changedAt);
+      const isShared = firstImported.get(file.path) === changedAt;
+      try {
+        const { found, withheld } = await loadModule({
+          ...file,
+          edition: isShared ? "" : `${changedAt}-${failedImports}`,
+        });
+        if (!closed)
+          await host.offer(
+            found.map(({ operator }) => operator),
+            withheld,
+          );
+      } catch (thrown) {
+        firstImported.set(file.path, Number.NaN);
+        failedImports++;
+        throw thrown;
+      }
+    },
+    async close() {
+      closed = true;
+    },
+  };
+}
+
+function check(settings: ModuleSettings, path: string): void {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw unusable(`there is no file ${path}`);
+  if (settings.isolation !== "inline") return;
+  const given = { memory: settings.memory, isolates: settings.isolates, env: Object.keys(settings.env).length };
+  const message = "this needs isolation: worker or isolation: process";
+  const problems = Object.entries(given).flatMap(([key, value]) => (value ? [{ path: [key], message }] : []));
+  if (problems.length > 0) throw new ConfigError(problems);
+}
+
+export function openModuleSource(settings: ModuleSettings, host: SourceHost): Source {
+  const file = { path: resolve(host.folder, settings.module), cacheFolder: host.cacheFolder };
+  let module: Module | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  let closed = false;
+  const degrade = (reason: string) => closed || host.setHealth({ state: "degraded", reason });
+
+  async function attempt(loading: Module, count: number): Promise<void> {
+    try {
+      await loading.load();
+      if (!closed) host.setHealth({ state: "up" });
+    } catch (thrown) {
+      if (closed) return;
+      if (thrown instanceof ConfigError && count === 1) throw thrown;
+      degrade(`${settings.module} did not load: ${messageOf(thrown)}`);
+      timer = setTimeout(attempt, backoff(count, 500, 60_000), loading, count + 1);
+    }
+  }
+
+  return {
+    async start() {
+      check(settings, file.path);
+      const isolated = settings.isolation === "inline" ? undefined : await import("./isolated.ts");
+      if (closed) return;
+      const loading = isolated ? new isolated.IsolatedModule(file, settings, host) : inlineModule(file, host);
+      module = loading;
+      let slow: NodeJS.Timeout | undefined;
+      await new Promise<unknown>((done, failed) => {
+        slow = setTimeout(
+          () => done(degrade(`${settings.module} is still loading after ${formatDuration(START_MS)}.`)),
+          START_MS,
+        );
+        attempt(loading, 1).then(done, (thrown) => loading.close().then(() => failed(thrown)));
+      }).finally(() => clearTimeout(slow));
+    },
+    async close() {
+      closed = true;
+      clearTimeout(timer);
+      await module?.close();
+    },
+  };
+}
