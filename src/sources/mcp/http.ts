@@ -4,9 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { backoff } from "../../core/clock.ts";
 import { Failure, toFailure } from "../../core/failure.ts";
 import { type JsonObject, parseJson, stringifyJson } from "../../core/json.ts";
+import { headerValue } from "../../core/mcp-headers.ts";
 import type { Endpoint, Flight, Outgoing, Reply } from "./endpoint.ts";
 import { isEventStream, messageOfEvent, type Place, readEvents } from "./events.ts";
-import { headerValue } from "./headers.ts";
 import { type Exchange, MODERN, type Receiver, requestOf, SessionExpired, type Transport } from "./transport.ts";
 
 /** How long a stream may stay open after its answer, and how long a goodbye or a notification may take. */

@@ -3,9 +3,9 @@
 
 import { Failure } from "../../core/failure.ts";
 import { type JsonObject, parseJson, stringifyJson } from "../../core/json.ts";
+import { type Edges, Lines } from "../../core/lines.ts";
 import type { SourceHost } from "../../core/source.ts";
 import { type Child, type Program, startChild } from "../process/child.ts";
-import { type Edges, Lines } from "../process/lines.ts";
 import { Output } from "../process/output.ts";
 import { type Exchange, type Receiver, requestOf, type Transport, tooLarge, unavailable } from "./transport.ts";
 

@@ -3,9 +3,9 @@
 import { repairContract } from "../../core/contract/repair.ts";
 import { messageOf } from "../../core/failure.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { argumentHeaders, markedArguments } from "../../core/mcp-headers.ts";
 import type { Contract, Operator, RunContext } from "../../core/operator.ts";
 import type { Withheld } from "../../core/source.ts";
-import { argumentHeaders, markedArguments } from "./headers.ts";
 import type { Link } from "./link.ts";
 import { toResult } from "./result.ts";
 import { afterProgress, type Session } from "./session.ts";

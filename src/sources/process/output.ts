@@ -2,8 +2,8 @@
 // secrets by value and would not know half of one. A flood is slowed by not reading it, which costs only the child.
 
 import type { Readable } from "node:stream";
+import { Lines } from "../../core/lines.ts";
 import type { Log } from "../../core/log.ts";
-import { Lines } from "./lines.ts";
 
 const LONGEST_LINE = 16_384;
 const LOGGED_A_SECOND = 100;

@@ -1,7 +1,7 @@
 // Since 2026, an HTTP request repeats parts of its body in headers, for whatever routes it on the way: its method,
 // the name that it is about, and the arguments that the tool's schema marks with `x-mcp-header`.
 
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { isObject, type JsonObject } from "./json.ts";
 
 const MARK = "x-mcp-header";
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
