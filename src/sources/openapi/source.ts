@@ -68,7 +68,7 @@ function operatorsOf(imported: Import, home: URL, settings: OpenApiSettings, hos
 async function tokensOf(operators: OpenApiOperator[]): Promise<number> {
   let characters = 0;
   for (const [at, { name, contract, input }] of operators.entries()) {
-    characters += name.length + contract.description.length + input.size();
+    characters += name.length + contract.description.length + input.size;
     if (at % SIZED_PER_TURN === 0) await nextTurn();
   }
   return Math.round(characters / CHARACTERS_PER_TOKEN);
@@ -94,9 +94,9 @@ export function openOpenApiSource(settings: OpenApiSettings, host: SourceHost): 
   async function finish(imported: Import, operators: OpenApiOperator[]): Promise<void> {
     await nextTurn();
     const tokens = imported.tokens ?? (await tokensOf(operators));
-    const cost = `${host.name}: ${operators.length} operators, about ${tokens.toLocaleString("en")} tokens to list.`;
+    const cost = `${host.name}: ${operators.length} operators, about ${tokens} tokens to list.`;
     const fields = { source: host.name, operators: operators.length, tokens };
-    if (tokens <= LARGE) host.log.info(cost, fields);
+    if (tokens <= LARGE || !imported.save) host.log.info(cost, fields);
     else
       host.log.warn(
         `${cost} Cut that with the source's include or exclude (tags, paths, methods, operations), by granting fewer, or by having agents search.`,

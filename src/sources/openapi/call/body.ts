@@ -2,7 +2,7 @@
 // names anything on this machine.
 
 import { randomUUID } from "node:crypto";
-import { describeIssues, validatorFor } from "../../../core/contract/validate.ts";
+import { validatorFor } from "../../../core/contract/validate.ts";
 import {
   isExact,
   isObject,
@@ -145,8 +145,8 @@ function multipartOf(value: unknown, body: Body, definitions: Definitions): Payl
   return { type: `${essenceOf(body.type)}; boundary=${boundary}`, content: Buffer.concat(chunks) };
 }
 
-/** Of several ways to send a body: the one that the caller named, or the first that it fits, files deciding. */
-function chooser({ bodies, schema }: Input, definitions: Definitions): (input: JsonObject) => Body {
+/** Of several ways to send a body: the first that it fits, trying the one that the caller named, then one for its files. */
+function chooser({ bodies, schema }: Input, usual: Body, definitions: Definitions): (input: JsonObject) => Body {
   const ways = bodies.map((body) => ({
     body,
     facets: [...definitions.facets(body.schema)],
@@ -160,21 +160,17 @@ function chooser({ bodies, schema }: Input, definitions: Definitions): (input: J
         return [...own, ...facetsAt(own, "0", true, definitions)].some(isFile);
       });
     const named = ways.filter(({ body }) => body.type === input.contentType);
-    const forFiles = ways.filter(holdsFile);
-    let problem = "";
-    for (const way of named.length > 0 ? named : forFiles.length > 0 ? forFiles : ways) {
-      const { issues } = validatorFor(way.schema)(input);
-      if (!issues) return way.body;
-      problem ||= `As ${way.body.type}: ${describeIssues(issues)}`;
-    }
-    throw unsendable(problem);
+    const preferred = [...new Set([...named, ...ways.filter(holdsFile), ...ways])];
+    // The body has passed its contract, so it fits the last way if it fits no other.
+    const fitting = preferred.find((way, at) => at === ways.length - 1 || !validatorFor(way.schema)(input).issues);
+    return fitting?.body ?? usual;
   };
 }
 
 export function bodyWriter(shape: Input, definitions: Definitions): (input: JsonObject) => Payload | undefined {
   const [usual] = shape.bodies;
   if (!usual) return () => undefined;
-  const choose = shape.bodies.length > 1 ? chooser(shape, definitions) : () => usual;
+  const choose = shape.bodies.length > 1 ? chooser(shape, usual, definitions) : () => usual;
   return (input) => {
     if (input.body === undefined) return undefined;
     const body = choose(input);

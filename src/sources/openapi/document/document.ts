@@ -69,9 +69,8 @@ export class Document {
     let object = objectAt(value);
     for (let hops = 0; typeof object.$ref === "string"; hops++) {
       if (hops === MAX_HOPS) throw new Unusable(`${object.$ref} refers only to itself`);
-      const { $ref, ...own } = object;
-      const target = objectAt(this.target($ref));
-      object = Object.keys(own).length === 0 ? target : { ...target, ...own };
+      const target = objectAt(this.target(object.$ref));
+      object = Object.keys(object).length === 1 ? target : { ...target, ...object, $ref: target.$ref };
     }
     return object;
   }

@@ -1,7 +1,7 @@
 // Where a document's bytes come from. A `$ref` is followed only inside the document's own folder or origin, so
 // that a document cannot read this machine's files or make it call other hosts.
 
-import { readFile, realpath, stat } from "node:fs/promises";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Authorization } from "../../../core/connection.ts";
@@ -28,12 +28,13 @@ export interface Files {
 export async function localFiles(folder: string, path: string): Promise<Files> {
   const file = path.startsWith("file:") ? fileURLToPath(path) : resolve(folder, path);
   let room = MAX_BYTES;
+  // One synchronous read is quicker than many turns of the thread pool, and far shorter than the parse after it.
   const take = async (from: string) => {
-    const facts = await stat(from);
+    const facts = statSync(from);
     if (!facts.isFile()) throw new Unusable("it is not a file");
     room -= facts.size;
     if (room < 0) throw new Unusable(TOO_LARGE);
-    return readFile(from);
+    return readFileSync(from);
   };
   const unreadable = (error: NodeJS.ErrnoException) => {
     throw new Unusable(error.code === "ENOENT" ? "there is no such file" : error.message);
@@ -45,8 +46,8 @@ export async function localFiles(folder: string, path: string): Promise<Files> {
   const read = async (url: URL) => {
     if (url.protocol !== "file:" || url.host) throw new Unusable("it is outside the document's folder");
     confine(dirname(file), fileURLToPath(url));
-    const real = await realpath(url);
-    confine(await realpath(dirname(file)), real);
+    const real = realpathSync(url);
+    confine(realpathSync(dirname(file)), real);
     return take(real);
   };
   return {

@@ -3,7 +3,8 @@
 // from is the same.
 
 import { randomUUID } from "node:crypto";
-import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { readFileSync } from "node:fs";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { JsonObject } from "../../../core/json.ts";
 import { bundle, digestOf } from "../document/bundle.ts";
@@ -43,9 +44,9 @@ async function isCurrent({ digests }: Head, files: Files): Promise<boolean> {
   return true;
 }
 
-async function readCache(folder: string, key: string): Promise<{ head: Head; rest: Buffer } | undefined> {
+function readCache(folder: string, key: string): { head: Head; rest: Buffer } | undefined {
   try {
-    const bytes = await readFile(join(folder, FILE));
+    const bytes = readFileSync(join(folder, FILE));
     const end = bytes.indexOf("\n");
     const head: Head = JSON.parse(bytes.toString("utf8", 0, end));
     const rest = bytes.subarray(end + 1);
@@ -70,7 +71,7 @@ async function writeCache(folder: string, head: Omit<Head, "documentBytes">, roo
 export async function importDocument(files: Files, settings: OpenApiSettings, folder: string): Promise<Import> {
   const key = digestOf(JSON.stringify([FORMAT, files.url, digestOf(files.bytes), settings.include, settings.exclude]));
   const revisionOf = (digests: Head["digests"]) => digestOf(key + Object.entries(digests).sort());
-  const cached = await readCache(folder, key);
+  const cached = readCache(folder, key);
   if (cached && (await isCurrent(cached.head, files))) {
     const { outline, tokens, digests } = cached.head;
     let held: Buffer | Document = cached.rest;

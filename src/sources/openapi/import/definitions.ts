@@ -11,12 +11,12 @@ export interface Converted {
   schema: JsonObject;
   /** The references that it makes itself. */
   uses: Set<string>;
+  /** The length of its JSON. */
+  size: number;
 }
 
 interface Definition extends Converted {
   name: string;
-  /** The length of its JSON. */
-  size: number;
 }
 
 interface Conversion {
@@ -30,6 +30,7 @@ const NAMED = /^#\/(?:definitions|components\/schemas)\/([\w.-]+)$/;
 const UNIONS = ["anyOf", "oneOf"];
 const CONDITIONS = ["not", "if", "then", "else"];
 const NESTED = ["items", "additionalProperties", "propertyNames"];
+const ROOM = 500;
 const DEFS = "#/$defs/";
 
 function nameOf(reference: string): string {
@@ -39,10 +40,19 @@ function nameOf(reference: string): string {
   return `${last.replace(/\.(json|ya?ml)$/, "").replace(/[^\w.-]+/g, "_")}_${hash("sha256", reference).slice(0, 6)}`;
 }
 
+function bareReference(written: unknown): string | undefined {
+  const schema = objectAt(written);
+  const reference = textAt(schema.$ref);
+  return reference && Object.keys(schema).every((key) => key === "$ref" || key === "description")
+    ? reference
+    : undefined;
+}
+
 export class Definitions {
   readonly #document: Document;
   readonly #direction: Direction;
   readonly #known = new Map<string, Definition>();
+  readonly #roots = new Map<unknown, Converted>();
   readonly #references = new Map<string, string>();
 
   constructor(document: Document, direction: Direction) {
@@ -52,13 +62,16 @@ export class Definitions {
 
   /** A schema that is only a reference is written out, so that its type and fields show at its root. */
   convert(written: unknown): Converted {
-    const { $ref, description, ...rest } = objectAt(written);
-    const bare = typeof $ref === "string" && Object.keys(rest).length === 0;
-    const conversion = { uses: new Set<string>(), described: true, room: 500 };
-    const schema = bare
-      ? this.#schema(this.#document.target($ref), conversion, [$ref])
-      : this.#schema(written, conversion, []);
-    return { schema, uses: conversion.uses };
+    const reference = bareReference(written);
+    let converted = this.#roots.get(reference ?? written);
+    if (!converted) {
+      const conversion = { uses: new Set<string>(), described: true, room: ROOM };
+      const root = reference ? this.#document.target(reference) : written;
+      const schema = this.#schema(root, conversion, reference ? [reference] : []);
+      converted = { schema, uses: conversion.uses, size: JSON.stringify(schema).length };
+      this.#roots.set(reference ?? written, converted);
+    }
+    return converted;
   }
 
   /**
@@ -99,7 +112,7 @@ export class Definitions {
   #definition(reference: string): Definition {
     let known = this.#known.get(reference);
     if (!known) {
-      const conversion = { uses: new Set<string>(), described: this.#direction === "input", room: 500 };
+      const conversion = { uses: new Set<string>(), described: this.#direction === "input", room: ROOM };
       const schema = this.#schema(this.#document.target(reference), conversion, [reference]);
       const name = nameOf(reference);
       known = { name, schema, uses: conversion.uses, size: name.length + 4 + JSON.stringify(schema).length };

@@ -20,7 +20,7 @@ export interface Argument extends Parameter {
 export interface Input {
   schema: JsonObject;
   /** About the length of its JSON. */
-  size(): number;
+  size: number;
   arguments: Argument[];
   bodies: Body[];
   bodyRequired: boolean;
@@ -33,6 +33,9 @@ const NOT_EMPTY = new Map<unknown, string>([
   ["array", "minItems"],
   ["object", "minProperties"],
 ]);
+const CONTENT_TYPE = "The media type, for a body whose shape fits several. By default the first.";
+/** The length of an input schema with nothing in it. */
+const FRAME = 62;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 
 /** `{name}`, or one that stands for several segments: `{+name}`, `{*name}`, `{name+}` or `{name*}`. */
@@ -61,10 +64,27 @@ function pathParameters(path: string, described: Parameter[]): Parameter[] {
   return [...found.values()];
 }
 
+const showsSlash = ({ format, enum: values, examples, default: usual }: JsonObject) =>
+  /^ur[il]/.test(String(format)) || [values, examples, usual].flat().some((value) => textAt(value)?.includes("/"));
+
 const holdsNothing = ({ schema }: Body) =>
   schema.additionalProperties === false &&
   Object.keys(schema.properties ?? {}).length === 0 &&
   !schema.patternProperties;
+
+/** The schema of a body that can be sent in these ways, and the media types that its shape cannot choose between. */
+function shapeOf(bodies: Body[]): { schema: JsonObject | undefined; ambiguous: string[] } {
+  if (bodies.length === 1) return { schema: bodies[0]?.schema, ambiguous: [] };
+  const texts = bodies.map(({ schema }) => JSON.stringify(schema));
+  const shapes = bodies.filter((_, at) => texts.indexOf(texts[at] as string) === at).map(({ schema }) => schema);
+  const isRaw = ({ kind }: Body) => kind === "text" || kind === "binary";
+  const resembles = (body: Body, at: number) =>
+    bodies.some((other, place) => place !== at && (texts[place] === texts[at] || (isRaw(body) && isRaw(other))));
+  return {
+    schema: shapes.length > 1 ? { anyOf: shapes } : shapes[0],
+    ambiguous: bodies.filter(resembles).map(({ type }) => type),
+  };
+}
 
 export function inputOf(path: string, operation: Operation, definitions: Definitions, reserved: Reserved): Input {
   const bodyRequired = operation.body?.required ?? false;
@@ -79,12 +99,14 @@ export function inputOf(path: string, operation: Operation, definitions: Definit
   const properties: JsonObject = {};
   const required: string[] = [];
   const uses = new Set<string>();
+  let size = FRAME + Math.max(0, ...bodies.map((body) => body.size));
   const others = operation.parameters.filter((parameter) => parameter.in !== "path" && isOffered(parameter, reserved));
   const list = [...pathParameters(path, operation.parameters), ...others].map((parameter): Argument => {
     let key = parameter.name;
     while (taken.has(key)) key += `_${parameter.in}`;
     taken.add(key);
-    const { schema, uses: own } = definitions.convert(parameter.schema);
+    const { schema, uses: own, size: length } = definitions.convert(parameter.schema);
+    size += key.length + 4 + length + (schema.description ? 0 : (parameter.description?.length ?? 0));
     for (const reference of own) uses.add(reference);
     const { description } = parameter;
     const filled = parameter.in === "path" && NOT_EMPTY.get(schema.type);
@@ -94,25 +116,18 @@ export function inputOf(path: string, operation: Operation, definitions: Definit
       ...(description && { description }),
     };
     if (parameter.required) required.push(key);
-    const shown = [schema.enum, schema.examples, schema.default].flat();
-    const showsSlash = /^ur[il]/.test(String(schema.format)) || shown.some((value) => textAt(value)?.includes("/"));
-    return { ...parameter, key, showsSlash };
+    return { ...parameter, key, showsSlash: parameter.in === "path" && showsSlash(schema) };
   });
   if (bodies.length > 0) {
-    const shapes = [
-      ...new Map(bodies.map(({ schema }) => [bodies.length > 1 && JSON.stringify(schema), schema])).values(),
-    ];
+    const { schema, ambiguous } = shapeOf(bodies);
     const description = operation.body?.description;
-    properties.body = { ...(shapes.length > 1 ? { anyOf: shapes } : shapes[0]), ...(description && { description }) };
+    properties.body = { ...schema, ...(description && { description }) };
     for (const body of bodies) for (const reference of body.uses) uses.add(reference);
     if (bodyRequired) required.push("body");
-  }
-  if (bodies.length > 1) {
-    const description = "The body's media type. By default, the first of these that the body fits.";
-    properties.contentType = { type: "string", enum: bodies.map(({ type }) => type), description };
+    if (ambiguous.length > 0) properties.contentType = { type: "string", enum: ambiguous, description: CONTENT_TYPE };
   }
   const own = { type: "object", properties, ...(required.length > 0 && { required }), additionalProperties: false };
-  const { defs, size } = definitions.closure(uses);
-  const schema = size > 0 ? { ...own, $defs: defs } : own;
-  return { schema, size: () => size + JSON.stringify(own).length, arguments: list, bodies, bodyRequired };
+  const { defs, size: more } = definitions.closure(uses);
+  const schema = more > 0 ? { ...own, $defs: defs } : own;
+  return { schema, size: size + more, arguments: list, bodies, bodyRequired };
 }

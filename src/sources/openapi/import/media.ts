@@ -44,7 +44,13 @@ export const isFile = (schema: JsonObject) => schema.properties === FILE.propert
 function bodyOf({ type, schema: written, encoding }: Media, definitions: Definitions): Body & { foreign?: true } {
   const converted = definitions.convert(written);
   const facets = [...definitions.facets(converted.schema)];
-  const plain = (schema: JsonObject) => ({ type, encoding, schema, uses: new Set<string>() });
+  const plain = (schema: JsonObject) => ({
+    type,
+    encoding,
+    schema,
+    uses: new Set<string>(),
+    size: JSON.stringify(schema).length,
+  });
   const kind = kindOf(type);
   const isText = converted.schema.type === "string";
   if (isFile(converted.schema)) return { ...converted, type, encoding, kind: "binary" };

@@ -66,12 +66,12 @@ function mediaOf(content: unknown): Media[] {
 
 function parameterOf(written: JsonObject, isSwagger: boolean): Parameter {
   const [media] = mediaOf(written.content);
-  const { name, in: place, description, required, ...keywords } = written;
+  const { name, in: place, description, required } = written;
   return {
     name: String(name),
     in: place as Place,
     required: required === true || place === "path",
-    schema: written.schema ?? media?.schema ?? keywords,
+    schema: written.schema ?? media?.schema ?? written,
     description: textAt(description),
     spansSegments: Boolean(written.allowReserved || written["x-multi-segment"] || written["x-ms-skip-url-encoding"]),
     ...styleOf(written, place, isSwagger),
