@@ -75,7 +75,8 @@ function given(gives: Gives, args: readonly Shape[]): Shape {
  * A hint, perhaps empty, when these objects have no such field. A schema that lists its fields is taken at its word
  * unless it says that there are others, and even then a near miss is taken for a misspelling.
  */
-export function unlisted(objects: readonly Case[], name: string): string | undefined {
+export function unlisted(cases: readonly Case[], name: string): string | undefined {
+  const objects = cases.filter(({ undeclared }) => !undeclared);
   const names = [
     ...new Set(objects.flatMap(({ fields, required }) => [...(fields?.keys() ?? []), ...(required ?? [])])),
   ];

@@ -1,6 +1,7 @@
 // Reads a JSON Schema of any draft as a shape. A keyword that is not understood widens the shape and is named in
 // `unread`, so that nothing is ever proved from it.
 
+import { hash } from "node:crypto";
 import { canonicalJson, isObject, type JsonObject } from "../../json.ts";
 import type { JsonSchema } from "../../operator.ts";
 import { mendNode } from "../mend.ts";
@@ -15,6 +16,12 @@ interface Place {
   shapes: Map<JsonObject, Shape>;
 }
 
+/** The text that a shape was read from, and what its references lead to. */
+interface Source {
+  digest: string;
+  targets: (Shape | undefined)[];
+}
+
 const UNREAD: Partial<Record<Case["kind"], string[]>> = {
   string: ["formatMinimum", "formatMaximum", "formatExclusiveMinimum", "formatExclusiveMaximum"],
   array: ["contains", "unevaluatedItems"],
@@ -24,7 +31,7 @@ const UNREAD_ANYWHERE = ["if", "$dynamicRef", "$recursiveRef"];
 const ANNOTATION = /^(\$(ref|schema|id|defs|comment)|definitions|title|description|default|examples?|deprecated|x-.*)$/;
 
 const roots = new WeakMap<JsonObject, Shape>();
-const origins = new WeakMap<Shape, { schema: JsonObject; place: Place; text?: string }>();
+const origins = new WeakMap<Shape, { schema: JsonObject; place: Place; source?: Source }>();
 
 const number = (value: unknown) => (typeof value === "number" ? value : undefined);
 
@@ -136,20 +143,28 @@ export function shapeOf(schema: JsonSchema | undefined): Shape {
   return shape;
 }
 
+function sourceOf(shape: Shape | undefined): Source | undefined {
+  const origin = shape && origins.get(shape);
+  if (!origin || origin.source) return origin?.source;
+  const text = `${origin.place.draft}${canonicalJson(origin.schema)}`;
+  const references = [...text.matchAll(/"\$(ref|dynamicRef|recursiveRef)":("(?:\\.|[^"\\])*")/g)];
+  const targets = references.map(([, keyword, to = ""]) =>
+    keyword === "ref" ? resolve(JSON.parse(to), origin.place) : undefined,
+  );
+  origin.source = { digest: hash("sha256", text), targets };
+  return origin.source;
+}
+
 /** Whether two shapes were read from the same text, references included. That proves even what is `unread`. */
 export function sameSchema(a: Shape, b: Shape): boolean {
   const pairs = new Map<Shape | undefined, Shape | undefined>([[a, b]]);
   for (const [one, other] of pairs) {
     if (one && one === other) continue;
-    const [x, y] = [one && origins.get(one), other && origins.get(other)];
-    if (!x || !y || x.place.draft !== y.place.draft) return false;
-    x.text ??= canonicalJson(x.schema);
-    y.text ??= canonicalJson(y.schema);
-    if (x.text !== y.text || /"\$(dynamic|recursive)Ref"/.test(x.text)) return false;
-    for (const [, quoted = ""] of x.text.matchAll(/"\$ref":("(?:\\.|[^"\\])*")/g)) {
-      const [from, to] = [resolve(JSON.parse(quoted), x.place), resolve(JSON.parse(quoted), y.place)];
-      if (pairs.has(from) && pairs.get(from) !== to) return false;
-      pairs.set(from, to);
+    const [x, y] = [sourceOf(one), sourceOf(other)];
+    if (!x || !y || x.digest !== y.digest) return false;
+    for (const [index, target] of x.targets.entries()) {
+      if (pairs.has(target) && pairs.get(target) !== y.targets[index]) return false;
+      pairs.set(target, y.targets[index]);
     }
   }
   return true;

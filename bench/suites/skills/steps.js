@@ -1,0 +1,78 @@
+// One contender, running a workflow of ten steps over and over, one run at a time. Each step adds one to the number
+// that the step before it gave, and every step is recorded in a SQLite file. Usage: steps.js FOLDER NAME SECONDS
+
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import * as z from "zod";
+import { drive } from "../../harness/rounds.js";
+
+const [folder, name, seconds] = process.argv.slice(2);
+const ids = Array.from({ length: 10 }, (_, index) => `s${index}`);
+const Count = z.object({ n: z.number() });
+const add = ({ n }) => ({ n: n + 1 });
+
+async function toolkernel(effect) {
+  const { createKernel, defineOperator } = await import("../../../dist/index.js");
+  const steps = ids.map((id, index) => ({
+    id,
+    call: "add",
+    with: { n: `\${{ ${index ? `steps.${ids[index - 1]}` : "input"}.n }}` },
+  }));
+  const config = {
+    operators: [
+      defineOperator({ name: "add", description: "Adds one.", effect, input: Count, output: Count, run: add }),
+    ],
+    skills: { ten: { description: "Adds ten.", input: Count, steps } },
+    agents: { bench: { allow: ["ten", "add"] } },
+  };
+  const agent = (await createKernel(config, { folder })).agent();
+  return async (n) => (await agent.call("ten", { n })).data;
+}
+
+async function mastra() {
+  const { Mastra } = await import("@mastra/core");
+  const { createStep, createWorkflow } = await import("@mastra/core/workflows");
+  const { LibSQLStore } = await import("@mastra/libsql");
+  const schemas = { inputSchema: Count, outputSchema: Count };
+  const step = (id) => createStep({ id, ...schemas, execute: async ({ inputData }) => add(inputData) });
+  const ten = ids.reduce((flow, id) => flow.then(step(id)), createWorkflow({ id: "ten", ...schemas })).commit();
+  const storage = new LibSQLStore({ id: "bench", url: `file:${join(folder, "mastra.db")}` });
+  const workflow = new Mastra({ workflows: { ten }, storage, logger: false }).getWorkflow("ten");
+  return async (n) => (await (await workflow.createRun()).start({ inputData: { n } })).result;
+}
+
+async function langgraph() {
+  const { Annotation, END, START, StateGraph } = await import("@langchain/langgraph");
+  const { SqliteSaver } = await import("@langchain/langgraph-checkpoint-sqlite");
+  // toolkernel's own copy of the same driver, which has been compiled.
+  const Database = createRequire(new URL("../../../", import.meta.url))("better-sqlite3");
+  const graph = new StateGraph(Annotation.Root({ n: Annotation() }));
+  for (const [index, id] of ids.entries()) graph.addNode(id, add).addEdge(ids[index - 1] ?? START, id);
+  const checkpointer = new SqliteSaver(new Database(join(folder, "langgraph.db")));
+  const compiled = graph.addEdge(ids.at(-1), END).compile({ checkpointer });
+  return (n) => compiled.invoke({ n }, { configurable: { thread_id: crypto.randomUUID() } });
+}
+
+const contenders = {
+  "toolkernel, reads": () => toolkernel("read"),
+  "toolkernel, writes": () => toolkernel("write"),
+  mastra,
+  langgraph,
+};
+const start = await contenders[name]();
+
+async function once(turn) {
+  const n = turn * 100;
+  const result = await start(n);
+  if (result?.n !== n + ids.length) throw new Error(`${name} gave ${JSON.stringify(result)} for ${n}`);
+}
+
+await drive(once, { seconds: Number(seconds) });
+const before = process.cpuUsage();
+const { count, perSecond } = await drive(once, { seconds: Number(seconds) });
+const { user, system } = process.cpuUsage(before);
+const node = Number.parseInt(process.versions.node, 10);
+console.log(
+  JSON.stringify({ node, wallUs: 1e6 / perSecond / ids.length, cpuUs: (user + system) / count / ids.length }),
+);
+process.exit();
