@@ -1,0 +1,67 @@
+// Finds the MCP servers in a client's own file. Clients agree on what a server looks like, but not on where the
+// list is kept, and they all read JSON with comments and trailing commas.
+
+import { readFileSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
+import jsonc from "jsonc-parser";
+import { messageOf } from "../../../core/failure.ts";
+import { isObject, type JsonObject } from "../../../core/json.ts";
+
+export interface ClientFile {
+  servers: [name: string, entry: unknown][];
+  /** The folder that the client would start the servers in. */
+  workspace: string;
+}
+
+const at = (value: unknown, ...path: string[]) =>
+  path.reduce((holder, key) => (isObject(holder) ? holder[key] : undefined), value);
+
+const isServer = (entry: unknown) => ["command", "url"].some((key) => typeof at(entry, key) === "string");
+
+function parse(path: string): unknown {
+  let text: string;
+  try {
+    text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+  } catch (thrown) {
+    const missing = (thrown as NodeJS.ErrnoException).code === "ENOENT";
+    throw new Error(
+      missing ? `There is no file ${path}.` : `${path} cannot be read as UTF-8 text: ${messageOf(thrown)}`,
+    );
+  }
+  const errors: jsonc.ParseError[] = [];
+  const tree = jsonc.parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (!error) return tree && jsonc.getNodeValue(tree);
+  // The line itself is not quoted, since it may hold a secret.
+  const lines = text.slice(0, error.offset).split(/\r\n?|\n/);
+  const fault = jsonc
+    .printParseErrorCode(error.error)
+    .replace(/\B[A-Z]/g, " $&")
+    .toLowerCase();
+  const hint = fault === "invalid escape character" ? " In JSON, a backslash is written twice." : "";
+  throw new Error(`${path}:${lines.length}:${(lines.at(-1) ?? "").length + 1}: not valid JSON (${fault}).${hint}`);
+}
+
+/** `folder` is the project whose own servers are taken, from a file that lists several projects. */
+export function readClientFile(path: string, folder: string): ClientFile {
+  const file = parse(path);
+  const settings = [file, at(file, "settings"), at(file, "customizations", "vscode")];
+  const lists = [
+    at(file, "mcpServers"),
+    at(file, "servers"),
+    at(file, "context_servers"),
+    ...settings.flatMap((holder) => [at(holder, "mcp", "servers"), at(holder, "mcp.servers")]),
+    at(file, "projects", folder, "mcpServers"),
+  ].filter(isObject);
+  // A server's README often shows the list alone, without the key around it.
+  const bare: JsonObject[] = lists.length === 0 && isObject(file) && Object.values(file).some(isServer) ? [file] : [];
+  const servers = [...new Map([...lists, ...bare].flatMap((list) => Object.entries(list)))];
+  if (servers.length === 0) {
+    throw new Error(`${path} lists no MCP servers. They are looked for under mcpServers, servers and mcp.servers.`);
+  }
+  const home = dirname(resolve(path));
+  return {
+    servers,
+    workspace: /^\.(vscode|cursor|devcontainer|zed|gemini|roo)$/.test(basename(home)) ? dirname(home) : home,
+  };
+}

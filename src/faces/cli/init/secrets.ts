@@ -1,0 +1,84 @@
+// Takes the secrets out of a server's settings. A harmless value that is moved costs a line in .env, and a secret
+// that is left ends up in version control, so environment variables and headers stay only when they are plainly
+// harmless. Arguments are the other way round, since most are what the server is.
+
+import { existsSync } from "node:fs";
+
+/** Keeps `value` under a name like `wanted`, and gives the reference to write in its place. */
+type Keep = (wanted: string, value: string) => string;
+
+const SECRET_WORDS =
+  "key|token|secret|pass|pwd|credential|auth|bearer|cookie|session|signature|dsn|(?<![a-z])(?:pat|sig|pw)(?![a-z])";
+const SECRET_NAME = new RegExp(SECRET_WORDS, "i");
+/** A secret inside a longer text: a connection string, JSON, or a line for a shell. */
+const EMBEDDED = new RegExp(
+  String.raw`(?:${SECRET_WORDS})\w{0,20}(?:[\\"']{0,4} ?(?:=|:[ \\"'])| +\S)|(?:://[^/@\s]{1,500}|^\w+:[^/@\s]+)@(?!sha256|latest|[\d^~]+[\d.]{0,4}$)`,
+  "i",
+);
+const REFERENCE = /(\$\{\w+\})/;
+const URL_START = /^[a-z][a-z\d+.:-]{0,40}:\/\/\S+$/i;
+const PATH = /^(~|\.{1,2}|[A-Za-z]:)?[\\/]|^\.{1,2}$/;
+const PLAIN = /^(?:[\d.:]{0,15}|[A-Za-z][A-Za-z ,*/._-]{0,40}(?:-\d)?)$/;
+
+function looksRandom(text: string): boolean {
+  const rest = text.replace(/\$\{\w+\}|sha256:\w+/g, "");
+  if (/\b(?:sk|pk|rk|gh[pousr]|glpat|xox[a-z]|ntn|pplx|tvly|hf)[-_][\w-]{12}|[\da-f]{8}(?:-[\da-f]{4}){3}-/i.test(rest))
+    return true;
+  const isMixed = (run: string) =>
+    (/\d/.test(run) && /[a-z]/i.test(run)) || (run.match(/[a-z][A-Z]/g)?.length ?? 0) > 4;
+  return rest.split(/[^A-Za-z\d]/).some((run) => run.length >= 16 && isMixed(run));
+}
+
+/** Moves the text out, apart from a leading scheme such as Bearer and the references that it already holds. */
+function move(name: string, text: string, keep: Keep): string {
+  const [, scheme = "", rest = ""] = /^((?:Bearer|Basic|Token) +)?(.*)$/is.exec(text) ?? [];
+  const stays = (part: string) => REFERENCE.test(part) || /^[\s:]*$/.test(part);
+  return (
+    scheme +
+    rest
+      .split(REFERENCE)
+      .map((part) => (stays(part) ? part : keep(name, part)))
+      .join("")
+  );
+}
+
+export function hideInUrl(url: string, keep: Keep): string {
+  const pair = (whole: string, start: string, name: string, value: string) =>
+    SECRET_NAME.test(name) || looksRandom(value) ? `${start}${name}=${move(name, value, keep)}` : whole;
+  return url
+    .replace(/(:\/\/[^/:@]*:)(?!\d+[/?])(.*)@/, (_, user, password) => `${user}${move("password", password, keep)}@`)
+    .replace(/(:\/\/)([^/:@]+)@/, (whole, start, user) =>
+      looksRandom(user) ? `${start}${move("token", user, keep)}@` : whole,
+    )
+    .replace(/([?&;#])([^=&;#]+)=([^&;#]*)/g, pair)
+    .replace(/(?<=[^/]\/)[^/?#]+/g, (segment) => (looksRandom(segment) ? move("path", segment, keep) : segment));
+}
+
+/** The value of an environment variable or a header. */
+export function hideInValue(name: string, value: string, keep: Keep): string {
+  if (/^(true|false|yes|no|on|off|0|1)$/i.test(value)) return value;
+  if (SECRET_NAME.test(name) && !(PATH.test(value) && existsSync(value))) return move(name, value, keep);
+  if (URL_START.test(value)) return hideInUrl(value, keep);
+  const literal = value
+    .split(REFERENCE)
+    .filter((part) => !REFERENCE.test(part))
+    .join("");
+  const harmless = PATH.test(literal) || (PLAIN.test(literal) && !looksRandom(literal) && !EMBEDDED.test(literal));
+  return harmless ? value : move(name, value, keep);
+}
+
+/** An argument of a command, which the one before it may name. */
+export function hideInArgument(argument: string, before: string | undefined, keep: Keep): string {
+  const header = /^(--headers?|-H)$/.test(before ?? "") && /^([\w-]+)(: *)(.*)$/s.exec(argument);
+  if (header) return `${header[1]}${header[2]}${hideInValue(header[1] as string, header[3] as string, keep)}`;
+  const flag = /^--?([\w.-]+)$/.exec(before ?? "")?.[1];
+  if (flag && SECRET_NAME.test(flag) && !argument.startsWith("--")) return hideInValue(flag, argument, keep);
+  // -p is a port, a package or a password.
+  if (flag === "p" && !/^[\d.:]+$|^[-@]|mcp/.test(argument)) return move("password", argument, keep);
+  if (URL_START.test(argument)) return hideInUrl(argument, keep);
+  const [, start, name, value = ""] = /^(-{0,2}([\w.-]+)=)(.*)$/s.exec(argument) ?? [];
+  if (name)
+    return start + (SECRET_NAME.test(name) ? hideInValue(name, value, keep) : hideInArgument(value, undefined, keep));
+  if (PATH.test(argument) && (existsSync(argument) || !argument.includes("="))) return argument;
+  return looksRandom(argument) || EMBEDDED.test(argument) ? move(flag ?? "argument", argument, keep) : argument;
+}
