@@ -68,16 +68,23 @@ const step: Test = () => {
   return null;
 };
 
+const hasRef = (node: JsonObject) => node.$ref !== undefined;
+const isTangled = (node: JsonObject) =>
+  (typeof node.$ref === "string" && !isPointer(node.$ref)) ||
+  (node.$dynamicRef ?? node.$recursiveRef ?? node.unevaluatedProperties ?? node.unevaluatedItems) !== undefined ||
+  (node.$id !== undefined && someSchema(node, hasRef));
+
+/** The operations of one API share their definitions, so each is looked through once. */
+const tangled = new WeakMap<object, boolean>();
+
 /** Whether ajv must see the whole schema at once: to resolve references by id, or to know what was evaluated. */
 function needsWhole(root: JsonSchema): boolean {
-  const hasRef = (node: JsonObject) => node.$ref !== undefined;
-  return someSchema(
-    root,
-    (node) =>
-      (typeof node.$ref === "string" && !isPointer(node.$ref)) ||
-      (node.$dynamicRef ?? node.$recursiveRef ?? node.unevaluatedProperties ?? node.unevaluatedItems) !== undefined ||
-      (node !== root && node.$id !== undefined && someSchema(node, hasRef)),
-  );
+  if (!isObject(root)) return false;
+  const { $id, $defs, ...own } = root;
+  return [own, ...Object.values($defs ?? {}).filter(isObject)].some((part) => {
+    if (!tangled.has(part)) tangled.set(part, someSchema(part, isTangled));
+    return tangled.get(part);
+  });
 }
 
 /** Each schema has an ajv of its own, so that ids cannot clash and nothing outlives the schema. */

@@ -38,6 +38,12 @@ const clamp = (value: number, least: unknown, most: unknown) =>
 
 function merge(first: JsonObject, second: JsonObject): JsonObject {
   const merged = { ...first, ...second };
+  const [mine, theirs] = [first, second].map((node) => ("const" in node ? [node.const] : (node.enum as unknown[])));
+  if (mine && theirs) {
+    const common = mine.filter((value) => theirs.includes(value));
+    merged.enum = common.length > 0 ? common : mine;
+    delete merged.const;
+  }
   if (first.required && second.required) merged.required = [...listOf(first.required), ...listOf(second.required)];
   if (first.properties && second.properties) {
     const shared = Object.entries(propertiesOf(first)).map(([name, field]) => {
