@@ -86,10 +86,10 @@ function shareable(schemas: JsonObject[]): Map<string, unknown> {
 export const sorted = <Value>(entries: Iterable<[string, Value]>) => [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
 
 export function pack(contracts: ReadonlyMap<string, Contract>): Pack {
-  const tools = sorted(contracts).map(([name, contract]) => [name, { ...contract }] as const);
+  const tools = sorted(contracts).map(([name, contract]): [string, Contract] => [name, { ...contract }]);
   const shared: Pack["shared"] = {};
   for (const side of SIDES) {
-    const pool = shareable(tools.flatMap(([, contract]) => contract[side] ?? []));
+    const pool = shareable(tools.map(([, contract]) => contract[side]).filter(isObject));
     if (pool.size === 0) continue;
     shared[side] = Object.fromEntries(pool);
     for (const [, contract] of tools) {

@@ -60,7 +60,8 @@ function fingerprint(tools: readonly Operator[]): string {
 
 function holdFor({ operator, differences: [first] }: Change): string | undefined {
   if (first?.class !== "breaking") return undefined;
-  const what = first.path.length > 80 ? `${first.path.slice(0, 80)}…` : first.path;
+  // Agents read this, and a field's name is the source's own, unreviewed text.
+  const what = /^[\w.[\]]{1,60}$/.test(first.path) ? first.path : "a field";
   return `its source changed ${what} in a way that can break callers. An admin can read the change with \`toolkernel check\` and take it with \`toolkernel accept ${operator}\``;
 }
 
