@@ -1,0 +1,141 @@
+// Whether a description tells a model what it needs to know. These rules go by wording, so each speaks only where
+// something is plainly absent.
+
+import { eachOperator, eachSource, type Rule } from "../rule.ts";
+import { type Field, hasKeyword, inputFields } from "./fields.ts";
+import { contentOf, isLatin, mentions, SEARCHES, some, termSet, termsOf, verbOf, WRITES } from "./vocabulary.ts";
+
+const noDescription: Rule = {
+  id: "no-description",
+  severity: "warning",
+  summary: "A description that is missing, or is a placeholder.",
+  check: eachOperator(
+    ({ contract }) =>
+      /^\W*(todo|tbd|fixme|description|no description( provided| available)?|n\/a|none)?\W*$/i.test(
+        contract.description.replace(/[^\P{L}a-zA-Z]/gu, "x"),
+      ) && {
+        field: "description",
+        message: "Nothing says what it does.",
+        fix: "Say what it does, what it returns and when to choose it.",
+      },
+  ),
+};
+
+const FILLER = termSet(
+  "tool function method new given specific specified current existing information data get return",
+);
+
+const noWhenToUse: Rule = {
+  id: "no-when-to-use",
+  severity: "warning",
+  summary: "A description that only repeats the name, and so does not say when to choose the tool.",
+  check: eachOperator(({ tool, contract }) => {
+    const named = termSet(tool);
+    const terms = contentOf(contract.description);
+    // A long name, or a plain write such as addIssueComment, can say all that there is to say.
+    if (named.size > (WRITES.has(verbOf(tool)) ? 2 : 3)) return undefined;
+    if (terms.length === 0 || terms.some((term) => !named.has(term) && !FILLER.has(term))) return undefined;
+    return {
+      field: "description",
+      message: `"${contract.description.trim().slice(0, 100)}" only repeats the name.`,
+      fix: "Add when to choose it, and what it returns or changes.",
+    };
+  }),
+};
+
+const isIdentifier = ({ name }: Field) => /(^|_)(id|ids|uuid|guid|sha|slug|handle)$/.test(name);
+
+/** Nothing in the schema or in the tool's description speaks of it. */
+function unexplained(field: Field, description: string): boolean {
+  if (!field.top || field.text || hasKeyword(field, "enum", "const", "format", "examples", "properties")) return false;
+  if (mentions(description, field.key)) return false;
+  const said = termSet(description);
+  return !termsOf(field.key).every((term) => said.has(term));
+}
+
+const unexplainedIdentifier: Rule = {
+  id: "unexplained-identifier",
+  severity: "warning",
+  summary: "An identifier that the caller must give, with no word on what it names or where to get it.",
+  check: eachOperator(({ contract }) =>
+    inputFields(contract)
+      .filter((field) => field.required && isIdentifier(field) && unexplained(field, contract.description))
+      .map((field) => ({
+        field: `input.${field.path}`,
+        message: `${field.key} is required, and nothing says what it looks like or where to get one.`,
+        fix: "Describe it, with an example or the name of the tool that returns it.",
+      })),
+  ),
+};
+
+/** Fields whose name is all the description that they need. */
+const PLAIN =
+  /(^|_)(query|url|text|title|name|message|content|body|description|page|page_size|limit|offset|owner|username|repo|path|paths|filename|ms|seconds)$|^(max|num)_/;
+const isPlain = ({ name, types }: Field) => PLAIN.test(name) || types.join() === "boolean";
+
+const unexplainedField: Rule = {
+  id: "unexplained-field",
+  severity: "warning",
+  summary: "Arguments that neither the schema nor the description explains.",
+  check: eachOperator(({ contract }) => {
+    const bare = inputFields(contract).filter(
+      (field) =>
+        !(field.required && isIdentifier(field)) && !isPlain(field) && unexplained(field, contract.description),
+    );
+    return (
+      bare.length > 0 && {
+        field: bare.length === 1 ? `input.${bare[0]?.path}` : "input",
+        message: `Nothing explains ${some(bare.map((field) => field.key))}.`,
+        fix: "Give each a `description`: what it means, and what form it takes.",
+      }
+    );
+  }),
+};
+
+const SPEAKS_OF_EMPTY = /\b(empty|none|nothing|null|zero|not found|no (\w+ )?(match|result|hit|record|row|item)\w*)\b/i;
+
+const unexplainedEmpty: Rule = {
+  id: "unexplained-empty",
+  severity: "note",
+  summary: "A search that does not say what an empty result means.",
+  check: eachSource(
+    ({ tool, contract: { description, output } }) =>
+      SEARCHES.has(verbOf(tool)) &&
+      SEARCHES.has(verbOf(description)) &&
+      !termsOf(tool).some((term) => WRITES.has(term)) &&
+      isLatin(description) &&
+      !SPEAKS_OF_EMPTY.test(description + JSON.stringify(output ?? "").replaceAll('"null"', "")),
+    (names) => ({
+      message: `Nothing says what ${some(names)} ${names.length > 1 ? "give" : "gives"} when there is no match.`,
+      fix: "Say what comes back then, and whether it means that none exists or that other words may find it.",
+    }),
+  ),
+};
+
+const INVISIBLE =
+  /[\u202a-\u202e\u2066-\u2069]|(?<!\u{1f3f4}[\u{e0020}-\u{e007f}]{0,7})[\u{e0000}-\u{e007f}]|[\u200b\u2060]{2}/u;
+
+const hiddenText: Rule = {
+  id: "hidden-text",
+  severity: "error",
+  summary: "Characters in a description that a model reads and a person does not see.",
+  check: eachOperator(({ contract }) =>
+    [{ at: "description", text: contract.description }]
+      .concat(inputFields(contract).map(({ path, text }) => ({ at: `input.${path}`, text })))
+      .filter(({ text }) => INVISIBLE.test(text))
+      .map(({ at }) => ({
+        field: at,
+        message: "It holds invisible characters, which can carry instructions to a model.",
+        fix: "Remove them. If the tool is not yours, read it with `toolkernel show --json` before you grant it.",
+      })),
+  ),
+};
+
+export const descriptionRules = [
+  noDescription,
+  noWhenToUse,
+  unexplainedIdentifier,
+  unexplainedField,
+  unexplainedEmpty,
+  hiddenText,
+];
