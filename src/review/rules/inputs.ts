@@ -87,7 +87,8 @@ const missingEnum: Rule = {
   }),
 };
 
-const TIME_UNITS = String.raw`(?:milli|micro|nano)?sec(?:ond)?s?|ms|s|millis|min(?:ute)?s?|hours?|hrs?|days?|weeks?|months?|years?`;
+const TIME_UNITS =
+  "(?:milli|micro|nano)?sec(?:ond)?s?|ms|s|millis|min(?:ute)?s?|hours?|hrs?|days?|weeks?|months?|years?";
 const QUANTITIES: [name: RegExp, units: string, example: string][] = [
   [/(^|_)(timeout|duration|delay|interval|ttl|wait|elapsed)$/, `${TIME_UNITS}|frames?|samples?`, "in seconds"],
   [
