@@ -5,9 +5,9 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { jwtVerify } from "jose";
 import Provider from "oidc-provider";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 
-export const MACHINE = { clientId: "machine", clientSecret: "m4chine+secret/with:odd%characters" };
+export const MACHINE = { clientId: "machine", clientSecret: "m4chine+secret/with:odd%5f0c7a91d3e6b248" };
 export const APP = { clientId: "app", clientSecret: "app-secret-7c1d9e", redirectUrl: "http://127.0.0.1/callback" };
 const SCOPES = "tickets:read tickets:write";
 
@@ -21,8 +21,8 @@ export async function listen(handler) {
 }
 
 /** Refresh tokens rotate, and one that is used twice revokes its grant. */
-export async function startProvider({ audience = "https://tickets.example" } = {}) {
-  const state = { requests: [], issued: [], down: false, gate: undefined };
+export async function startProvider({ audience = "https://tickets.example", seconds = 3600 } = {}) {
+  const state = { requests: [], issued: [], down: false, seconds, gate: undefined };
   let handle;
   const issuer = await listen(async (request, response) => {
     if (state.down) return response.writeHead(503).end();
@@ -30,9 +30,12 @@ export async function startProvider({ audience = "https://tickets.example" } = {
     handle(request, response);
   });
   const grantless = { redirect_uris: [], response_types: [], grant_types: ["client_credentials"] };
+  // It warns that its memory store and its login pages are for development.
+  const quiet = vi.spyOn(console, "warn").mockImplementation(() => {});
   const provider = new Provider(issuer, {
     clients: [
       { client_id: MACHINE.clientId, client_secret: MACHINE.clientSecret, ...grantless },
+      { client_id: "robot", client_secret: "robot-secret", ...grantless },
       {
         client_id: APP.clientId,
         client_secret: APP.clientSecret,
@@ -45,7 +48,7 @@ export async function startProvider({ audience = "https://tickets.example" } = {
     cookies: { keys: [randomUUID()] },
     scopes: ["offline_access", ...SCOPES.split(" ")],
     ttl: {
-      AccessToken: 3600,
+      AccessToken: () => state.seconds,
       ClientCredentials: 3600,
       RefreshToken: 86_400,
       Grant: 86_400,
@@ -69,6 +72,7 @@ export async function startProvider({ audience = "https://tickets.example" } = {
       },
     },
   });
+  quiet.mockRestore();
   provider.use(async (context, next) => {
     await next();
     if (context.path !== "/token") return;
