@@ -5,7 +5,6 @@ import module from "node:module";
 (module as { enableCompileCache?(): void }).enableCompileCache?.();
 
 const { run } = await import("./program.ts");
-const exitCode = await run(process.argv.slice(2));
 
-// A user's module may have left a timer or a socket open, so the process is ended once its output has drained.
-process.stderr.write("", () => process.stdout.write("", () => process.exit(exitCode)));
+// A user's module may have left a timer or a socket open, so the process is not left to end by itself.
+process.exit(await run(process.argv.slice(2)));

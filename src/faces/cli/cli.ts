@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { CommanderError } from "commander";
 import { stringifyJson } from "../../core/json.ts";
 import type { Kernel, KernelOptions, Tenant } from "../interim.ts";
+import { reserveStdout } from "../stdout.ts";
 import { paint, visibleJson, writeLine } from "./terminal.ts";
 
 export const EXIT = { ok: 0, failed: 1, usage: 2, pending: 3, unknown: 4 } as const;
@@ -28,6 +29,7 @@ export class Cli {
 
   constructor(options: SharedOptions) {
     this.options = options;
+    reserveStdout();
     // A reader that has had enough, such as `head`, ends the command as Ctrl-C does.
     process.stdout.on("error", () => process.emit("SIGINT"));
     process.stderr.on("error", () => {});
@@ -82,12 +84,12 @@ export class Cli {
   /** The command's answer: `value` under `--json`, and otherwise `text()`. Call it once. */
   print(value: unknown, text: () => string): void {
     const shown = this.json ? visibleJson(stringifyJson(value, process.stdout.isTTY ? 2 : undefined)) : text();
-    if (shown) writeLine(process.stdout, shown);
+    if (shown) writeLine("stdout", shown);
   }
 
   /** A line for the person, on standard error. */
   note(text: string): void {
-    writeLine(process.stderr, text);
+    writeLine("stderr", text);
   }
 
   warn(text: string): void {

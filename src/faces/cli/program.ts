@@ -2,6 +2,7 @@
 
 import { Command, CommanderError, Option } from "commander";
 import { ConfigError, messageOf, RequestError } from "../../core/failure.ts";
+import { reserveStdout } from "../stdout.ts";
 import { version } from "../version.ts";
 import { Cli, EXIT } from "./cli.ts";
 import { commands } from "./commands.ts";
@@ -21,7 +22,7 @@ function report(cli: Cli, thrown: unknown): number {
   return usage ? EXIT.usage : EXIT.failed;
 }
 
-/** Resolves to the exit code, once everything that the command opened is closed. */
+/** Resolves to the exit code, once everything that the command opened is closed and its output has drained. */
 export async function run(args: string[]): Promise<number> {
   const config = new Option("-c, --config <file>", "the config file").env("TOOLKERNEL_CONFIG");
   const program = new Command("toolkernel")
@@ -31,7 +32,7 @@ export async function run(args: string[]): Promise<number> {
     .option("--space <name>", "act on this Space, and not on the root one")
     .option("--json", "print one JSON value on standard output")
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ outputError: () => {} })
+    .configureOutput({ writeOut: (text) => reserveStdout().write(text), outputError: () => {} })
     .enablePositionalOptions()
     .exitOverride();
 
@@ -66,5 +67,6 @@ export async function run(args: string[]): Promise<number> {
     return report(cli, thrown);
   } finally {
     await cli.close();
+    for (const stream of [process.stderr, reserveStdout()]) await new Promise((drained) => stream.write("", drained));
   }
 }

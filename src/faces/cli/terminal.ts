@@ -3,6 +3,7 @@
 
 import { stripVTControlCharacters } from "node:util";
 import { stringifyJson } from "../../core/json.ts";
+import { reserveStdout } from "../stdout.ts";
 
 const STYLES = { bold: [1, 22], dim: [2, 22], red: [31, 39], green: [32, 39], yellow: [33, 39], cyan: [36, 39] };
 export type Style = keyof typeof STYLES;
@@ -25,8 +26,9 @@ function render(text: string, colour: boolean): string {
 }
 
 /** Coloured on a terminal only, and there not under NO_COLOR. */
-export function writeLine(stream: NodeJS.WriteStream, text: string): void {
-  const colour = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+export function writeLine(name: "stdout" | "stderr", text: string): void {
+  const stream = name === "stdout" ? reserveStdout() : process.stderr;
+  const colour = process[name].isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
   stream.write(`${render(text, colour)}\n`);
 }
 

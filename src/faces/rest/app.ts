@@ -8,9 +8,9 @@ import { type Context, Hono } from "hono";
 import * as z from "zod";
 import { messageOf, RequestError } from "../../core/failure.ts";
 import { stringifyJson } from "../../core/json.ts";
+import { BadBody, readJson } from "../http/body.ts";
 import type { Kernel, Principal } from "../interim.ts";
 import { describeProblems } from "../parameters.ts";
-import { readJson } from "./body.ts";
 import { openApiDocument } from "./openapi.ts";
 import { HttpError, type Request, type Role, type Route } from "./route.ts";
 import { routes } from "./routes.ts";
@@ -82,14 +82,17 @@ async function answer(kernel: Kernel, route: Route, context: Context<Env>): Prom
   const named = route.role === "admin" ? undefined : given?.agent;
   if (given && named !== undefined) delete given.agent;
   const { space } = principal;
+  const agent = agentFor(route.role, principal, named);
+  const sent = route.body && (await readJson(incoming, space.config.limits));
+  const body = sent === undefined ? {} : sent;
   const request = {
-    agent: agentFor(route.role, principal, named),
+    agent,
     by: principal.role === "admin" ? principal.name : undefined,
     principal,
     space,
     params: context.req.param(),
     query: checked(route.query ?? NO_QUERY, given ?? {}, "query"),
-    body: route.body && checked(route.body, await readJson(incoming, space.config.limits.input), "body"),
+    body: route.body && checked(route.body, body, "body"),
     incoming,
     outgoing,
   };
@@ -119,6 +122,9 @@ export function restApp(kernel: Kernel): Hono<Env> {
   });
 
   app.onError((thrown, { env: { outgoing }, req }) => {
+    if (thrown instanceof BadBody) {
+      return refuse(outgoing, thrown.status, thrown.status === 413 ? "too_large" : "invalid_input", thrown.message);
+    }
     if (thrown instanceof HttpError) return refuse(outgoing, thrown.status, thrown.code, thrown.message);
     if (thrown instanceof RequestError)
       return refuse(outgoing, REQUEST_STATUS[thrown.code], thrown.code, thrown.message);

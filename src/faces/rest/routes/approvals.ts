@@ -2,9 +2,8 @@
 
 import * as z from "zod";
 import { RequestError } from "../../../core/failure.ts";
-import { nestsDeeperThan } from "../../../core/json.ts";
 import { listOf, pageOf, paging } from "../paging.ts";
-import { HttpError, route } from "../route.ts";
+import { route } from "../route.ts";
 import { amounts, budget, decision, instant, named, outcome, risk, text } from "../schemas.ts";
 
 const approval = named(
@@ -75,12 +74,6 @@ export const approvalRoutes = [
       data: z.unknown().optional().describe("With ok: the result that repeats of the call are given."),
     }),
     answer: outcome,
-    handle({ space, by, params, body: { as, ...more } }) {
-      const { depth } = space.config.limits;
-      if (nestsDeeperThan(more.data, depth)) {
-        throw new HttpError(413, "too_large", `data nests more than ${depth} deep (limits.depth).`);
-      }
-      return space.resolve(params.id, as, { ...more, by });
-    },
+    handle: ({ space, by, params, body: { as, ...more } }) => space.resolve(params.id, as, { ...more, by }),
   }),
 ];
