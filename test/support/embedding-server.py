@@ -12,15 +12,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 MODEL = sys.argv[1]
 with open(hf_hub_download(MODEL, "config.json")) as file:
     config = json.load(file)
 weights = load_file(hf_hub_download(MODEL, "model.safetensors"))
 tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-tokenizer.no_padding()
-tokenizer.enable_truncation(config["max_position_embeddings"])
+tokenizer.padding = None
+tokenizer.truncation = Truncation(max_length=config["max_position_embeddings"])
+tokenizer = tokenizer.compile()
 
 
 def dense(x, name):

@@ -1,0 +1,90 @@
+// Datasets on SQLite, in the source's cache folder. This side only arranges the work; the pool's processes do it.
+
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { readFile, rename, utimes, writeFile } from "node:fs/promises";
+import type { Progress } from "../../../core/outcome.ts";
+import type { Embedder } from "../../../core/source.ts";
+import type { Snapshot } from "../columns.ts";
+import { digest, type Engine, type Found, type Load, type Origin, type Requests, type Stoppable } from "../engine.ts";
+import { Cache } from "./cache.ts";
+import { Pool } from "./pool.ts";
+
+/** Texts that are embedded between two saves. */
+const BATCH = 64;
+
+type Report = (progress: Progress) => void;
+
+export class SqliteEngine implements Engine {
+  readonly #cache: Cache;
+  readonly #pool: Pool;
+
+  constructor(folder: string, maxBytes: number) {
+    this.#cache = new Cache(folder);
+    this.#pool = new Pool(folder, maxBytes);
+  }
+
+  async load(load: Load, origin: Origin, report: Report, signal: AbortSignal): Promise<Snapshot> {
+    const build = async () => (await this.#held(load.key)) ?? this.#build(load, origin, report);
+    return (await this.#held(load.key)) ?? this.#cache.exclusively("load", signal, build);
+  }
+
+  async #held(key: string): Promise<Snapshot | undefined> {
+    if (!existsSync(this.#cache.index(key))) return undefined;
+    try {
+      // The sweep keeps the snapshots that were loaded last.
+      await utimes(this.#cache.description(key), new Date(), new Date());
+      return JSON.parse(await readFile(this.#cache.description(key), "utf8"));
+    } catch {
+      return undefined;
+    }
+  }
+
+  async #build(load: Load, origin: Origin, report: Report): Promise<Snapshot> {
+    const cache = this.#cache;
+    const scratch = cache.scratch(randomUUID());
+    try {
+      const file = await origin.file(`${scratch}.jsonl`);
+      const snapshot = await this.#pool.run("build", [load, file, `${scratch}.db`], undefined, report);
+      await origin.verify();
+      await writeFile(scratch, JSON.stringify(snapshot), { flush: true });
+      await rename(`${scratch}.db`, cache.index(load.key));
+      await rename(scratch, cache.description(load.key));
+      return snapshot;
+    } finally {
+      cache.sweep();
+    }
+  }
+
+  async embed({ key, views, rowCount }: Snapshot, embedder: Embedder, report: Report, signal: AbortSignal) {
+    const model = digest(embedder.id);
+    const unready = () => views.filter(({ number }) => !existsSync(this.#cache.codes(key, number, model)));
+    if (unready().length === 0) return;
+    await this.#cache.exclusively("embed", signal, async () => {
+      for (const { number: view } of unready()) {
+        for (let after = 0; ; ) {
+          const { texts, last } = await this.#pool.run("unembedded", [key, model, view, after]);
+          if (last === undefined) break;
+          for (let from = 0; from < texts.length; from += BATCH) {
+            const share = Math.min(1, (after + ((last - after) * from) / texts.length) / rowCount);
+            report({ progress: Math.floor((100 * (view + share)) / views.length), total: 100, message: "embedding" });
+            const batch = texts.slice(from, from + BATCH);
+            await this.#pool.run("store", [key, model, batch, await embedder.embed(batch, "document", signal)]);
+          }
+          signal.throwIfAborted();
+          after = last;
+        }
+        await this.#pool.run("index", [key, model, view]);
+      }
+      await this.#pool.run("sweep", [key, model]);
+    });
+  }
+
+  find<Kind extends keyof Requests>(kind: Kind, request: Requests[Kind], until: Stoppable): Promise<Found> {
+    return this.#pool.run<keyof Requests>(kind, [request] as [never], until);
+  }
+
+  close(): Promise<void> {
+    return this.#pool.close();
+  }
+}
