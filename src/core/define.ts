@@ -42,7 +42,7 @@ export function defineOperator<
   const Name extends string,
   Input extends Schema | undefined = undefined,
   Output extends Schema | undefined = undefined,
-  Returned extends Given<Output, unknown> = Given<Output, unknown>,
+  const Returned extends Given<Output, unknown> = Given<Output, unknown>,
 >(
   definition: OperatorSettingsInput & {
     name: Name;

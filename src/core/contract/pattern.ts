@@ -37,10 +37,10 @@ function spellOut(token: string): string {
   return token.startsWith("[") ? token.replace(/\\./gs, (part) => (part === "\\s" ? SPACES : part)) : token;
 }
 
-function linear(source: string): Pattern | undefined {
+function linear(source: string, regExp?: RegExp): Pattern | undefined {
   const { RE2JS } = require("re2js") as typeof import("re2js");
   try {
-    return RE2JS.compile(RE2JS.translateRegExp(source).replace(TOKEN, spellOut));
+    return RE2JS.compile((regExp ? RE2JS.translateRegExp(regExp.source) : source).replace(TOKEN, spellOut));
   } catch {
     return undefined;
   }
@@ -58,7 +58,7 @@ export const isValidPattern = (source: string) => (native(source) ?? linear(sour
 export function compilePattern(source: string): Pattern {
   const regExp = native(source);
   if (regExp && plainlyLinear(source)) return regExp;
-  const safe = linear(source);
+  const safe = linear(source, regExp);
   if (safe) return safe;
   if (!regExp) throw new Error(`the pattern ${JSON.stringify(source.slice(0, 80))} is not a regular expression`);
   return {

@@ -25,7 +25,8 @@ const WORDING = ["description", "title", "default", "examples", "example", "depr
 const UNIONS = ["anyOf", "oneOf", "allOf"];
 const FRAME = ["$schema", "$id", "$defs", "definitions"];
 
-const same = (a: unknown, b: unknown) => a === b || canonicalJson(a) === canonicalJson(b);
+const same = (a: unknown, b: unknown) =>
+  a === b || (a !== undefined && b !== undefined && canonicalJson(a) === canonicalJson(b));
 const without = (node: JsonObject, keywords: string[]) =>
   Object.fromEntries(Object.entries(node).filter(([keyword]) => !keywords.includes(keyword)));
 const keysOf = (...objects: object[]) => [...new Set(objects.flatMap(Object.keys))];
@@ -74,6 +75,7 @@ function schemaDifferences(side: "input" | "output", oldRoot: JsonObject, newRoo
           side === "input" ? needs.includes(name) && !needed.includes(name) : before.additionalProperties === false;
         const why = side === "input" ? "and is required" : "and the pinned schema allows no other fields";
         add(breaks ? "breaking" : "compatible", at, breaks ? `was added, ${why}` : "was added", undefined, has[name]);
+        if (isObject(before.additionalProperties)) waiting.push([before.additionalProperties, has[name], at]);
       } else {
         const required = needs.includes(name);
         if (required !== needed.includes(name)) {
