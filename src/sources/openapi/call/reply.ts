@@ -53,7 +53,8 @@ async function partsOf(bytes: Buffer, type: string): Promise<Result> {
       typeof part === "string"
         ? part
         : { filename: part.name, ...fileOf(Buffer.from(await part.arrayBuffer()), part.type) };
-    fields.set(name, [...(fields.get(name) ?? []), value]);
+    if (!fields.has(name)) fields.set(name, []);
+    fields.get(name)?.push(value);
   }
   return {
     data: Object.fromEntries([...fields].map(([name, values]) => [name, values.length > 1 ? values : values[0]])),
@@ -92,16 +93,20 @@ export function resultOf(reply: Reply, bytes: Buffer, expectsJson: boolean): Res
   }
 }
 
+/** Never cuts inside a run of characters that could be a secret, whose start the scrubber would not know. */
+function shorten(text: string, length: number): string {
+  if (text.length <= length) return text;
+  let end = length;
+  while (end > 0 && /[!#-~]/.test(text.charAt(end - 1))) end--;
+  return `${text.slice(0, end)}…`;
+}
+
 /** The service's own words, wherever in an error's body it keeps them. */
 export function wordsOf(body: unknown, depth = 0): string | undefined {
-  if (typeof body === "string")
-    return (
-      body
-        .replace(/<[^<>]*>/g, " ")
-        .replace(/\s+/g, " ")
-        .trim()
-        .slice(0, MAX_MESSAGE) || undefined
-    );
+  if (typeof body === "string") {
+    const plain = /^\s*</.test(body) ? body.replace(/<[^<>]*>/g, " ").replace(/\s+/g, " ") : body;
+    return shorten(plain.trim(), MAX_MESSAGE) || undefined;
+  }
   if (depth === 3) return undefined;
   const places = Array.isArray(body) ? body.slice(0, 1) : isObject(body) ? MESSAGE_KEYS.map((key) => body[key]) : [];
   return places.map((place) => wordsOf(place, depth + 1)).find(Boolean);
@@ -130,7 +135,7 @@ export function failureOf(reply: Reply, advice = ""): Failure {
   const details: JsonObject = { status };
   if (message) details.message = message;
   if (typeof requestId === "string") details.requestId = requestId;
-  if (text) details.body = text.length <= MAX_ERROR_BODY ? body : `${text.slice(0, MAX_ERROR_BODY)}…`;
+  if (text) details.body = text.length <= MAX_ERROR_BODY ? body : shorten(text, MAX_ERROR_BODY);
   if (isRedirect(status)) details.location = headerOf(reply, "location");
   const wait = status === 429 || status === 503 ? retryAfterMs(headerOf(reply, "retry-after")) : undefined;
   const said = `The service answered ${status}${message ? `: ${message}` : "."}`;

@@ -26,9 +26,9 @@ export interface Reply {
 
 export interface Limits {
   maxBytes: number;
-  timeoutMs?: number;
+
   /** Is given the function that ends this exchange. */
-  onAbort?(listener: (reason: Error) => void): void;
+  onAbort(listener: (reason: Error) => void): void;
 }
 
 const INFLATE = new Map([
@@ -134,12 +134,12 @@ export class Transport {
   isClosed = false;
 
   /** Rejects with a `Failure` that is `unsent` or `lost`. */
-  send(request: Request, { maxBytes, timeoutMs, onAbort }: Limits): Promise<Reply> {
+  send(request: Request, { maxBytes, onAbort }: Limits): Promise<Reply> {
     return new Promise((resolve, reject) => {
       const exchange = new Exchange(request, maxBytes, resolve, reject);
       const end = (reason: Error) => exchange.end(reason);
-      onAbort?.(end);
-      if (timeoutMs) setTimeout(end, timeoutMs, new Error("it took too long")).unref();
+      onAbort(end);
+
       request.headers["accept-encoding"] ??= "gzip, br";
       request.headers["user-agent"] ??= "toolkernel";
       if (this.#agent) this.#agent.dispatch(request, exchange);

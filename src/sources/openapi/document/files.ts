@@ -68,10 +68,17 @@ export async function remoteFiles(
     const target = new URL(url);
     for (const [name, value] of Object.entries(query ?? {})) target.searchParams.set(name, value);
     const accept = "application/json, application/yaml, */*;q=0.5";
-    return transport.send(
-      { origin: url.origin, path: target.pathname + target.search, method: "GET", headers: { accept, ...headers } },
-      { maxBytes: room, timeoutMs: FETCH_MS },
-    );
+    const request = {
+      origin: url.origin,
+      path: target.pathname + target.search,
+      method: "GET",
+      headers: { accept, ...headers },
+    };
+    let timer: NodeJS.Timeout | undefined;
+    const onAbort = (end: (reason: Error) => void) => {
+      timer = setTimeout(end, FETCH_MS, new Error("it took too long"));
+    };
+    return transport.send(request, { maxBytes: room, onAbort }).finally(() => clearTimeout(timer));
   };
   const take = async (first: URL, home?: string) => {
     let url: URL | undefined = first;

@@ -42,7 +42,8 @@ export function nameAll(operations: readonly Nameable[]): string[] {
   for (const mark of marks) {
     if (new Set(names).size === names.length) break;
     const rivals = new Map<string, number[]>();
-    for (const [at, name] of names.entries()) rivals.set(name, [...(rivals.get(name) ?? []), at]);
+    for (const name of names) rivals.set(name, []);
+    for (const [at, name] of names.entries()) rivals.get(name)?.push(at);
     for (const [name, places] of rivals) {
       // The one operation whose id is exactly this name keeps it.
       const owners = places.filter((at) => operations[at]?.operationId === name);
