@@ -5,9 +5,13 @@ torch is a gigabyte. It prints its port, and ends when its standard input does.
 """
 
 import json
+import os
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+# The matrices are small, and threads that spin on a busy machine make them slower.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 from huggingface_hub import hf_hub_download

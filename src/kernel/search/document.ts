@@ -63,8 +63,12 @@ export function documentOf(listing: Listing): Document {
   return document;
 }
 
+const spaced = (name: string) => name.replace(/[_-]+|(?<=[a-z])(?=[A-Z])/g, " ");
+
 /** The operator as a sentence for an embedder. */
 export function proseOf(listing: Listing): string {
-  const name = listing.name.replace(/[_-]+|(?<=[a-z])(?=[A-Z])/g, " ");
-  return `${titleOf(listing) || name}: ${listing.contract.description}`.slice(0, LONGEST_FIELD);
+  const { description, input } = listing.contract;
+  const parameters = Object.keys(isObject(input.properties) ? input.properties : {}).map(spaced);
+  const prose = `${titleOf(listing) || spaced(listing.name)}: ${description} ${parameters.join(", ")}`;
+  return prose.trim().slice(0, LONGEST_FIELD);
 }
