@@ -33,7 +33,7 @@ export interface Issue {
 
 /** `value` is what to go on with: a Standard Schema may have filled in defaults or converted it. */
 export type Checked = { value: unknown; issues?: undefined } | { issues: Issue[] };
-export type Validator = (value: unknown) => Checked | Promise<Checked>;
+export type Validator = (value: unknown, agent?: string) => Checked | Promise<Checked>;
 
 export interface Result {
   data: unknown;
@@ -65,7 +65,8 @@ export interface ChildOptions {
 export interface ClientChannel {
   /** MCP client capabilities. */
   capabilities: JsonObject;
-  request(method: string, params: JsonObject, signal?: AbortSignal): Promise<JsonObject>;
+  /** `key` is the name that a 2026 server gave the request, which a 2026 client is asked under. */
+  request(method: string, params: JsonObject, signal?: AbortSignal, key?: string): Promise<JsonObject>;
   /** A notification other than progress, such as `notifications/message`. */
   notify?(method: string, params: JsonObject): void;
 }
@@ -94,6 +95,10 @@ export interface RunContext {
   progress(update: Progress): void;
   /** Calls another operator as the same agent, within this call's deadline. Never rejects. */
   call(name: string, input: unknown, options?: ChildOptions): Promise<Outcome>;
+  /** Whether this is a durable run that had begun before, and is being replayed after a crash or a pause. */
+  readonly resumed?: boolean;
+  /** Whether this durable run has already made the child call named `step`, now or before it was resumed. */
+  began?(step: string): Promise<boolean>;
   /** The work has become a job: the caller is answered `pending`, and the run has `timeoutMs` more to finish. */
   detach(timeoutMs: number): Promise<void>;
 }
@@ -114,6 +119,8 @@ export interface Operator {
   validateOutput?: Validator;
   /** A narrower contract for one agent. Must return the same object each time, or undefined for the usual one. */
   contractFor?(agent: string): Contract | undefined;
+  /** Changes whenever the contract may have: while it is the same, a lazy contract need not be read. */
+  revision?: string;
   version?: number;
   /** The older versions that can still be called. */
   earlier?: readonly Operator[];

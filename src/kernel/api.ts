@@ -98,11 +98,13 @@ export interface Announcement {
 export type Signatures = Record<string, { input: unknown; output: unknown }>;
 
 type Name<Known> = (keyof Known & string) | (string & {});
-type Side<Known, Called, Which extends "input" | "output"> = Called extends keyof Known
-  ? Known[Called] extends Record<Which, infer Type>
-    ? Type
-    : unknown
-  : unknown;
+type Side<Known, Called, Which extends "input" | "output"> = string extends keyof Known
+  ? unknown
+  : Called extends keyof Known
+    ? Known[Called] extends Record<Which, infer Type>
+      ? Type
+      : unknown
+    : unknown;
 
 export interface Agent<Known = Signatures> {
   /** The configured agent's name; for a worker, its root's. */

@@ -78,7 +78,7 @@ export const kernelSettings = {
   limits: z
     .strictObject({
       input: size.prefault("4MB").describe("The largest input of a call."),
-      depth: z.int().min(4).max(512).default(64).describe("How deep an input or a result may nest."),
+      depth: z.int().min(4).max(512).default(64).describe("How deep an input may nest."),
       result: size.prefault("1MB").describe("A larger result is cut, and can be read in pages."),
       reply: size.prefault("64MB").describe("The largest reply that is taken from a tool."),
     })

@@ -1,0 +1,183 @@
+// Admission: replay or claim, approval, reserve. It is one transaction, so whatever else is admitted at the same
+// moment, here or in another process, either sees all of it or none. A write's intent is on disk when it returns.
+
+import { canonicalJson } from "../../core/json.ts";
+import type { Refused } from "../../core/outcome.ts";
+import type { Priority } from "../../core/settings.ts";
+import type { StoreTransaction } from "../../store/batch.ts";
+import { formatAmounts } from "../state/amounts.ts";
+import { bindKeys, type Claim, precedentOf } from "../state/keys.ts";
+import { type Account, charge, shortfall } from "../state/ledger.ts";
+import { type OpenCall, openCalls, type Request, steps, twins } from "../state/tables.ts";
+import { park, save, seal, withEvent } from "../state/transitions.ts";
+import type { Admitted, Call, Vetted } from "./call.ts";
+import { claimOf, refusalFor } from "./claim.ts";
+import { gatesFor } from "./limits.ts";
+import { currentRecord, isOrphaned } from "./ownership.ts";
+import { accountsFor, overBudget, warnOfBudgets } from "./spending.ts";
+
+export type Admission =
+  | { kind: "run"; admitted: Admitted }
+  /** It is over a budget, and holds its keys for the cheaper operator to answer under. */
+  | { kind: "cheaper"; refusal: Refused }
+  | { kind: "refused"; refusal: Refused }
+  | { kind: "same"; call: string; replay: boolean }
+  | { kind: "waits"; open: OpenCall }
+  /** Another process has taken it, or the run that it is a step of. */
+  | { kind: "taken" };
+
+interface Decided {
+  admission: Admission;
+  open?: OpenCall;
+  high?: ReturnType<typeof charge>["high"];
+  ownedUntil?: number;
+}
+
+const PRIORITIES: Priority[] = ["low", "normal", "critical"];
+
+export function priorityOf({ call, target }: Vetted): Priority {
+  const configured = target.listing.settings.priority ?? "normal";
+  const asked = call.options.priority ?? configured;
+  return configured !== "critical" && PRIORITIES.indexOf(asked) < PRIORITIES.indexOf(configured) ? asked : configured;
+}
+
+export function sealedRequest({ runtime, input, options: { key, priority, trace }, open }: Call): string {
+  return open?.request ?? seal(runtime.vault, { input, key, priority, trace } satisfies Request);
+}
+
+/** The record of a call that has none yet. */
+export function newRecord(call: Call, claim?: Claim): OpenCall {
+  const { entry, runtime } = call;
+  return {
+    entry: { ...entry },
+    state: "running",
+    owner: runtime.lease.owner,
+    fence: 1,
+    keys: claim?.keys ?? [],
+    twin: claim?.twin,
+  };
+}
+
+function contractHash({ call, target }: Vetted): string {
+  const { contract, effect, version } = target.listing;
+  return call.runtime.vault.hash(
+    canonicalJson({ input: contract.input, description: contract.description, effect, version }),
+  );
+}
+
+function take(tx: StoreTransaction, { entry }: Call, claim: Claim): void {
+  bindKeys(tx, claim.keys, entry.id, claim.agent, claim.input);
+  if (claim.guarded && claim.twin !== undefined) tx.put(twins, claim.twin, { call: entry.id });
+  if (entry.step !== undefined) tx.put(steps, `${entry.parent}/${entry.step}`, { call: entry.id });
+}
+
+/** A write that is safe to repeat is sent again by a repeat that finds it unknown, as the same call. */
+function retake(tx: StoreTransaction, { call }: Vetted, held: OpenCall): Decided {
+  const event = { at: tx.now, type: "retry", message: "Sent again by a repeat, since it is safe to repeat." };
+  const entry = withEvent({ ...held.entry, error: undefined }, event);
+  const request = sealedRequest(call);
+  const open = park(
+    tx,
+    { ...held, entry, request, state: "ready", owner: call.runtime.lease.owner, outcome: undefined },
+    tx.now,
+  );
+  return { admission: { kind: "same", call: open.entry.id, replay: true } };
+}
+
+function decide(tx: StoreTransaction, vetted: Vetted, claim: Claim, accounts: readonly Account[]): Decided {
+  const { call, target, cost, ask } = vetted;
+  const { runtime } = call;
+  const { listing, expressions } = target;
+  const refuse = (refusal: Refused): Decided => ({ admission: { kind: "refused", refusal } });
+  const resumed = call.open && currentRecord(tx, call);
+  if ((call.open && !resumed) || isOrphaned(tx, call)) return { admission: { kind: "taken" } };
+
+  const precedent = resumed ? undefined : precedentOf(tx, claim);
+  if (precedent?.kind === "same") {
+    const { open, replay } = precedent;
+    if (open?.entry.status === "unknown" && target.repeatable && listing.kind !== "skill")
+      return retake(tx, vetted, open);
+    if (open && !open.wanted) tx.put(openCalls, precedent.call, { ...open, wanted: true });
+    return { admission: { kind: "same", call: precedent.call, replay } };
+  }
+  if (precedent) return refuse(refusalFor(call, precedent));
+
+  const open: OpenCall = resumed ? { ...resumed, entry: { ...call.entry } } : newRecord(call, claim);
+  const { approval } = open;
+  if (approval?.approved && !open.holds && approval.contract !== contractHash(vetted)) {
+    return refuse(call.refuse("denied", `${call.name} has changed since this call was approved. Make the call again.`));
+  }
+  const priority = priorityOf(vetted);
+  const short = open.holds ? undefined : shortfall(tx, accounts, cost);
+  const cheaper = short && priority !== "critical" && listing.settings.cheaper !== undefined;
+  const deferred = short && !cheaper && priority === "low" && short.fitsLater;
+  // Nobody is asked to approve what could not run.
+  if (short && !cheaper && !deferred) return refuse(overBudget(call, short));
+
+  const ownedUntil = runtime.lease.hold(tx);
+  if (!resumed) take(tx, call, claim);
+  const wait = (state: OpenCall["state"], type: string, message: string, wakeAt: number, more?: Partial<OpenCall>) => {
+    const entry = withEvent(open.entry, { at: tx.now, type, message });
+    const parked = park(tx, { ...open, entry, state, message, request: sealedRequest(call), ...more }, wakeAt);
+    return { admission: { kind: "waits", open: parked }, open: parked } satisfies Decided;
+  };
+
+  if (ask !== undefined && !approval?.approved && !open.holds) {
+    const expiresAt = tx.now + runtime.settings.approvals.expires;
+    const request = { rule: ask, risk: listing.risk, contract: contractHash(vetted), cost: formatAmounts(cost) };
+    const message = `${call.name} waits for a person to approve it, by ${ask}.`;
+    return wait("approval", "approval", message, expiresAt, {
+      approval: { ...request, requestedAt: tx.now, expiresAt },
+    });
+  }
+  if (short && deferred) {
+    const at = short.use.resetsAt ?? tx.now;
+    const message = `${call.name} is of low priority and over its ${short.use.unit} budget, so it is deferred until ${new Date(at).toISOString()}.`;
+    return wait("deferred", "deferred", message, at);
+  }
+  if (short)
+    return { admission: { kind: "cheaper", refusal: overBudget(call, short) }, open: save(tx, open), ownedUntil };
+  if (call.options.background && !runtime.takesJobs) {
+    return wait("ready", "queued", "Left for a running gateway to take.", tx.now, { owner: "" });
+  }
+
+  const { holds, high } = open.holds ? { holds: open.holds, high: [] } : charge(tx, accounts, cost);
+  open.holds = holds;
+  if (expressions.cost.length > 0) open.entry.cost = formatAmounts(cost);
+  if (listing.kind === "skill") open.durable = true;
+  // A call that may have to wait at a limit is marked as sent only once it has passed.
+  else if (listing.effect === "write" && gatesFor(vetted).length === 0) open.sent = true;
+  if (expressions.reconcile) open.lookups = 8;
+  if (open.durable || open.lookups || call.options.background) open.request = sealedRequest(call);
+  const saved = call.options.background ? park(tx, open) : save(tx, open);
+  return { admission: { kind: "run", admitted: vetted as Admitted }, open: saved, high, ownedUntil };
+}
+
+export function admit(vetted: Vetted): Admission | Promise<Admission> {
+  const { call, target, cost, ask } = vetted;
+  const { runtime, options } = call;
+  const { effect, kind } = target.listing;
+  const accounts = accountsFor(runtime, call.caller);
+  const holdsNothing = effect === "read" && kind !== "skill" && ask === undefined && !options.background && !call.open;
+  if (holdsNothing && !accounts.some(({ unit }) => cost.has(unit))) {
+    if (target.expressions.cost.length > 0) call.entry.cost = formatAmounts(cost);
+    return { kind: "run", admitted: vetted as Admitted };
+  }
+
+  const claim = claimOf(vetted);
+  if ("status" in claim) return { kind: "refused", refusal: claim };
+  if (claim.keys[0]) call.upstreamKey = claim.keys[0].id + claim.input;
+  const durable = effect === "write" && kind !== "skill";
+  return runtime.store
+    .transact((tx) => decide(tx, vetted, claim, accounts), { durable })
+    .then(({ admission, open, high, ownedUntil }) => {
+      if (open) {
+        call.open = open;
+        call.entry = { ...open.entry };
+        call.ownedUntil = ownedUntil ?? 0;
+        runtime.events.emit("entry", open.entry);
+      }
+      if (high) for (const warning of warnOfBudgets(runtime, call.caller.name, high)) call.warn(warning);
+      return admission;
+    });
+}

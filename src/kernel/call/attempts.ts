@@ -1,0 +1,223 @@
+// Attempts: rate limit, breaker, timeout, retry. What decides whether to try again is how far the last request got.
+
+import { backoff } from "../../core/clock.ts";
+import { Failure, messageOf, toFailure } from "../../core/failure.ts";
+import type { Paused, Result } from "../../core/operator.ts";
+import { formatDuration } from "../../core/units.ts";
+import type { Closed } from "../state/gates.ts";
+import { priorityOf } from "./admit.ts";
+import type { Admitted, Call } from "./call.ts";
+import type { Enter } from "./children.ts";
+import { Context } from "./context.ts";
+import { describeClosed, gatesFor, leaveGates, openBackoff, tryGates, waitForSlot } from "./limits.ts";
+import { amend } from "./ownership.ts";
+import { authorize } from "./vet.ts";
+
+export type Attempted =
+  | { result: Result }
+  | { paused: Paused }
+  /** `doubt`: a write that may have happened. `closed`: the limit that stopped it before anything was sent. */
+  | { failure: Failure; doubt: boolean; closed?: Closed }
+  | { taken: true };
+
+const TIMEOUT_MS = 30_000;
+const RETRY = { attempts: 3, backoff: 100, maxBackoff: 2000 };
+
+const unsent = (message: string, options: ConstructorParameters<typeof Failure>[1]) =>
+  new Failure(message, { ...options, delivery: "unsent" });
+
+function timeoutOf({ target: { listing } }: Admitted): number {
+  return listing.settings.timeout ?? (listing.kind === "skill" ? Number.POSITIVE_INFINITY : TIMEOUT_MS);
+}
+
+function retryOf({ target: { listing } }: Admitted): typeof RETRY {
+  const { retry = listing.kind === "skill" ? 0 : RETRY } = listing.settings;
+  if (typeof retry === "object") return retry === RETRY ? RETRY : { ...RETRY, ...retry };
+  return { ...RETRY, attempts: typeof retry === "number" ? retry + 1 : 1 };
+}
+
+function runOnce(admitted: Admitted, enter: Enter): Promise<Result | Paused | Failure> {
+  const { call, target, value } = admitted;
+  const own = timeoutOf(admitted);
+  const timeoutMs = Math.min(own, call.deadline - Date.now());
+  return new Promise((resolve) => {
+    let stopped: Failure | undefined;
+    let ended = false;
+    const end = (answer: Result | Paused | Failure) => {
+      ended = true;
+      Context.end(context);
+      call.stop.removeEventListener("abort", cancel);
+      resolve(answer);
+    };
+    const stop = (failure: Failure) => {
+      stopped ??= failure;
+      // A skill ends when its steps have. Any other operator gets one turn to say that it had sent nothing.
+      if (target.listing.kind !== "skill") setImmediate(end, failure);
+      Context.abort(context, failure);
+    };
+    const cancel = () => stop(new Failure("The call was cancelled.", { code: "cancelled", delivery: "lost" }));
+    const context = new Context(admitted, enter, timeoutMs, () => {
+      const limit = timeoutMs < own ? "by the caller's deadline" : `within ${formatDuration(own)}`;
+      stop(
+        new Failure(`${call.name} did not answer ${limit}.`, {
+          code: "timeout",
+          delivery: "lost",
+          transient: timeoutMs >= own,
+        }),
+      );
+    });
+    const failed = (thrown: unknown) => {
+      const failure = toFailure(thrown);
+      if (!stopped) return end(failure);
+      const { code, transient, message } = stopped;
+      const delivery = failure.delivery === "unsent" || target.listing.kind === "skill" ? failure.delivery : "lost";
+      end(new Failure(message, { code, transient, delivery, partial: failure.partial, details: failure.details }));
+    };
+    call.stop.addEventListener("abort", cancel);
+    try {
+      target.operator.run(value, context).then((answer) => {
+        if (!stopped || (target.listing.kind === "skill" && !("pausedOn" in answer))) end(answer);
+        else if (!ended) end(stopped);
+      }, failed);
+    } catch (thrown) {
+      failed(thrown);
+    }
+  });
+}
+
+/** Waits where the call is one that waits. Undefined once it has passed. */
+async function passGates(admitted: Admitted, first: boolean): Promise<Closed | undefined> {
+  const { call, target } = admitted;
+  const priority = priorityOf(admitted);
+  const { cheaper, batch } = target.listing.settings;
+  const hasOtherWays = first && priority !== "critical" && (priority === "low" || batch !== undefined);
+  const waitsForRate =
+    !hasOtherWays && (!first || priority === "critical" || call.resumed || (call.patient && !cheaper));
+  const until = Math.min(call.deadline, Date.now() + Math.min(timeoutOf(admitted), 10 * TIMEOUT_MS));
+  const busy =
+    priority !== "critical" &&
+    gatesFor(admitted).find((gate) => gate.concurrency && call.runtime.lines.isBusy(gate.id));
+  let closed: Closed | undefined = busy ? { gate: busy, full: true } : await tryGates(admitted, true);
+  while (closed && !hasOtherWays) {
+    if (closed.full) closed = await waitForSlot(admitted, closed, until);
+    if (!closed || closed.full || !waitsForRate || Date.now() + closed.waitMs > until) break;
+    if (!(await call.sleep(closed.waitMs))) break;
+    closed = await tryGates(admitted, true);
+  }
+  return closed;
+}
+
+function whyNotNow(admitted: Admitted, waited: boolean): Failure | undefined {
+  const { call, target } = admitted;
+  if (call.stop.aborted) return unsent("The call was cancelled before it was sent.", { code: "cancelled" });
+  if (call.deadline <= Date.now())
+    return unsent("The caller's deadline passed before the call was sent.", { code: "timeout" });
+  const refusal = waited && authorize(call, target);
+  if (refusal) return unsent(refusal.error.message, { ...refusal.error, transient: false });
+  const retryAfterMs = call.runtime.breakers.enter(target.faultDomain, target.placement.profile.breaker);
+  if (retryAfterMs === 0) return undefined;
+  const message = `The ${target.faultDomain} keeps failing, so calls to it are held back. Try again in ${formatDuration(retryAfterMs)}.`;
+  return unsent(message, { code: "unavailable", retryAfterMs, details: { rule: "breaker" } });
+}
+
+function isRejection({ call, target, value }: Admitted, failure: Failure): boolean {
+  const { rejectedWhen } = target.expressions;
+  // Only the tool's own words can say that it did nothing, never our timeout or a broken connection.
+  if (!rejectedWhen || (failure.delivery === "lost" && failure.details?.status === undefined)) return false;
+  const { code, message, details } = failure;
+  try {
+    return (
+      rejectedWhen.evaluate({ input: value, error: { ...details, code, message, details: details ?? {} } }) === true
+    );
+  } catch (error) {
+    call.note("rejectedWhen", `It could not be evaluated: ${messageOf(error)}`);
+    return false;
+  }
+}
+
+function judgeHealth({ call, target }: Admitted, failure: Failure): void {
+  const { breakers, alerts } = call.runtime;
+  const { code, delivery, transient } = failure;
+  if (
+    code === "cancelled" ||
+    code === "too_large" ||
+    (code === "timeout" && !transient) ||
+    target.listing.kind === "skill"
+  )
+    return;
+  if (code === "crashed" && !transient) return;
+  const unwell = delivery === "lost" || (code === "unavailable" && transient);
+  if (!unwell) {
+    if (delivery !== "unsent") breakers.succeeded(target.faultDomain);
+  } else if (breakers.failed(target.faultDomain, target.placement.profile.breaker)) {
+    alerts.raise({
+      type: "source",
+      message: `The ${target.faultDomain} keeps failing, and its breaker is open.`,
+      operator: call.name,
+    });
+  }
+}
+
+/** Whether the intent must be written, or the lease confirmed, before a write is sent. */
+const needsIntent = ({ open, ownedUntil, runtime }: Call) =>
+  open !== undefined && (!open.sent || ownedUntil <= runtime.clock());
+
+export async function attempt(admitted: Admitted, enter: Enter): Promise<Attempted> {
+  const { call, target } = admitted;
+  const { runtime } = call;
+  const { effect, kind, settings } = target.listing;
+  const writes = effect === "write" && kind !== "skill";
+  const gated = gatesFor(admitted).length > 0;
+  // A write that is taken up again after it was unknown is still in doubt, whatever happens now.
+  let doubt = call.wasSent;
+  let last: Failure | undefined;
+
+  for (let tries = 1; ; tries++) {
+    let answer: Result | Paused | Failure;
+    try {
+      const closed = gated || runtime.backoffs.values.size > 0 ? await passGates(admitted, tries === 1) : undefined;
+      const held = whyNotNow(admitted, gated || tries > 1);
+      if (held || closed) {
+        const retryAfterMs = closed && !closed.full ? Math.ceil(closed.waitMs) : undefined;
+        const details = { rule: closed?.gate.id };
+        const failure =
+          held ?? unsent(closed ? describeClosed(closed) : "", { code: "rate_limited", retryAfterMs, details });
+        return last ? { failure: last, doubt } : { failure, doubt, closed: held ? undefined : closed };
+      }
+      while (writes && needsIntent(call)) {
+        if (!(await amend(call, (open) => ({ ...open, sent: true }), { durable: true }))) return { taken: true };
+      }
+      call.entry.attempts++;
+      answer = await runOnce(admitted, enter);
+    } finally {
+      if (gated) leaveGates(call);
+    }
+    if (!(answer instanceof Error)) {
+      runtime.breakers.succeeded(target.faultDomain);
+      return "pausedOn" in answer ? { paused: answer } : { result: answer };
+    }
+
+    const failure = isRejection(admitted, answer)
+      ? new Failure(answer.message, { ...answer, delivery: "rejected" })
+      : answer;
+    const { code, delivery, transient, retryAfterMs } = failure;
+    last = failure;
+    doubt ||= writes && delivery === "lost";
+    if (retryAfterMs && transient && delivery !== "unsent") await openBackoff(runtime, call.name, retryAfterMs);
+    const retry = retryOf(admitted);
+    const safe = !call.wrote && (!writes || delivery === "unsent" || target.repeatable);
+    // A read that has used its whole timeout is not given another unless the config asks for retries.
+    const worthIt =
+      code === "timeout"
+        ? transient && (writes || settings.retry !== undefined)
+        : transient || (doubt && code !== "cancelled");
+    const wait = Math.max(retryAfterMs ?? 0, backoff(tries, retry.backoff, retry.maxBackoff));
+    const inTime = wait <= Math.max(retry.maxBackoff, 5000) && Date.now() + wait < call.deadline;
+    if (safe && worthIt && inTime && tries < retry.attempts) {
+      call.note("retry", `Attempt ${tries} ended with ${code}; trying again in ${formatDuration(wait)}.`);
+      if (await call.sleep(wait)) continue;
+    }
+    judgeHealth(admitted, failure);
+    return { failure, doubt };
+  }
+}

@@ -1,0 +1,37 @@
+// Fencing. A process that was frozen may wake to find that its calls have been adopted: it must then neither
+// settle them nor start any more of their steps.
+
+import type { Transaction } from "../../core/records.ts";
+import type { StoreTransaction } from "../../store/batch.ts";
+import { type OpenCall, openCalls } from "../state/tables.ts";
+import type { Call } from "./call.ts";
+
+/** The call's record as it stands, with what others have added to it; undefined when it is no longer ours. */
+export function currentRecord(tx: Transaction, call: Call): OpenCall | undefined {
+  const open = tx.get(openCalls, call.id);
+  return open?.state === "running" && open.fence === call.open?.fence ? open : undefined;
+}
+
+/** Whether the call is part of one that is no longer ours. */
+export function isOrphaned(tx: Transaction, { parent }: Call): boolean {
+  if (!parent) return false;
+  return (parent.open !== undefined && !currentRecord(tx, parent)) || isOrphaned(tx, parent);
+}
+
+/** Changes the record of a call that is still ours, and says whether it was. */
+export async function amend(
+  call: Call,
+  change: (open: OpenCall, tx: StoreTransaction) => OpenCall,
+  options?: { durable: boolean },
+): Promise<boolean> {
+  const { store, lease } = call.runtime;
+  const amended = await store.transact((tx) => {
+    const current = currentRecord(tx, call);
+    if (!current || isOrphaned(tx, call)) return undefined;
+    const open = change(current, tx);
+    tx.put(openCalls, call.id, open);
+    return { open, ownedUntil: lease.hold(tx) };
+  }, options);
+  if (amended) Object.assign(call, amended);
+  return amended !== undefined;
+}

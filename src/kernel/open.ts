@@ -1,0 +1,55 @@
+// Puts one Space's runtime together.
+
+import { EventEmitter } from "node:events";
+import { mirror, table } from "../core/records.ts";
+import { Breakers } from "./call/breaker.ts";
+import { backoffs } from "./call/limits.ts";
+import { Lines } from "./call/lines.ts";
+import { Callers } from "./policy/callers.ts";
+import { Registry } from "./registry/registry.ts";
+import { openSwitches } from "./registry/switches.ts";
+import type { Events, Runtime } from "./runtime.ts";
+import { Lease } from "./state/lease.ts";
+import { Alerts } from "./watch/alerts.ts";
+import { UsageMeter } from "./watch/usage.ts";
+
+type Given = "name" | "store" | "vault" | "scrubber" | "log" | "clock" | "settings" | "takesJobs" | "starting" | "isUp";
+
+const facts = table<string>("fact");
+
+/** Keys are stored as keyed hashes, so under another key every write would look new, and be sent again. */
+export async function checkKey({ store, vault }: Pick<Runtime, "store" | "vault">): Promise<void> {
+  const mine = vault.hash("key check");
+  const stored =
+    (await store.get(facts, "key")) ??
+    (await store.transact((tx) => {
+      const first = tx.get(facts, "key") ?? mine;
+      tx.put(facts, "key", first);
+      return first;
+    }));
+  if (stored === mine) return;
+  throw new Error(
+    "This store was written under another encryption key. Set TOOLKERNEL_KEY to that key, or point `store` at a new file.",
+  );
+}
+
+export async function openRuntime(given: Pick<Runtime, Given>, expand: (template: string) => string): Promise<Runtime> {
+  const { store, clock } = given;
+  const registry = new Registry();
+  const runtime: Runtime = {
+    ...given,
+    registry,
+    callers: new Callers(),
+    stops: await openSwitches(store, registry),
+    backoffs: await mirror(store, backoffs),
+    lease: new Lease(),
+    breakers: new Breakers(clock),
+    lines: new Lines(),
+    usage: new UsageMeter(store),
+    alerts: new Alerts(() => runtime, expand),
+    events: new EventEmitter().setMaxListeners(0) as Events,
+    running: new Map(),
+    phase: "open",
+  };
+  return runtime;
+}

@@ -1,0 +1,216 @@
+// The one namespace of operators. Sources offer theirs; skills and plans are derived from what is there. Every
+// change builds the whole map anew and swaps it in, so a call in flight keeps the operator that it found.
+
+import { hash } from "node:crypto";
+import type { Problem } from "../../core/failure.ts";
+import { portableName } from "../../core/names.ts";
+import type { Catalog, Listing, Operator } from "../../core/operator.ts";
+import type { OperatorSettings } from "../../core/settings.ts";
+import type { Withheld } from "../../core/source.ts";
+import { SettingsTable } from "./merge.ts";
+import { Registered, type SourceProfile } from "./registered.ts";
+
+export const BUILT_IN = "toolkernel";
+/** The source of the operators that a program gives to `createKernel`. */
+export const CODE = "code";
+
+export interface Offered {
+  operator: Operator;
+  held?: string | undefined;
+}
+
+/** Makes operators out of those in the catalog. It is called on every change, and must not throw. */
+export type Derivation = (catalog: Catalog) => { operators: readonly Operator[]; problems: readonly Problem[] };
+
+export interface Arrangement {
+  /** In the order in which they claim names. */
+  sources: ReadonlyMap<string, SourceProfile>;
+  derived: ReadonlyMap<string, Derivation>;
+  operators: Readonly<Record<string, OperatorSettings>>;
+}
+
+function namesFor(source: string, { prefix = true }: SourceProfile, offered: readonly Offered[]): string[] {
+  const full = offered.map(({ operator: { name, kind } }) =>
+    prefix || kind === "resources" || kind === "prompts" ? `${source}_${name}` : name,
+  );
+  const names = full.map(portableName);
+  const uses = new Map<string, number>();
+  for (const name of names) uses.set(name, (uses.get(name) ?? 0) + 1);
+  // Where `a.b` and `a_b` would meet, the one that had to be changed gets a hash of its own spelling.
+  return names.map((name, index) =>
+    uses.get(name) === 1 || name === full[index]
+      ? name
+      : `${name.slice(0, 55)}_${hash("sha256", full[index] ?? "").slice(0, 8)}`,
+  );
+}
+
+export class Registry implements Catalog {
+  /** Clashes of names, and what is wrong with derived operators. */
+  problems: Problem[] = [];
+  table = new SettingsTable({});
+  #arrangement: Arrangement = { sources: new Map(), derived: new Map(), operators: {} };
+  #overrides: ReadonlyMap<string, OperatorSettings> = new Map();
+  readonly #offers = new Map<string, { offered: readonly Offered[]; withheld: readonly Withheld[] }>();
+  #clashes = new Map<string, Withheld[]>();
+  #entries = new Map<string, Registered>();
+  #sorted: readonly Listing[] | undefined;
+  readonly #listeners = new Set<() => void>();
+
+  get arrangement(): Arrangement {
+    return this.#arrangement;
+  }
+
+  /** A copy to try another arrangement on. */
+  fork(): Registry {
+    const copy = new Registry();
+    for (const [source, offer] of this.#offers) copy.#offers.set(source, offer);
+    copy.#overrides = this.#overrides;
+    return copy;
+  }
+
+  /** `offers` replaces those of the sources that it names, in the same step. */
+  arrange(arrangement: Arrangement, offers: Registry = this): void {
+    this.#arrangement = arrangement;
+    this.table = new SettingsTable(arrangement.operators);
+    const kept = [...offers.#offers].filter(([source]) => arrangement.sources.has(source));
+    this.#offers.clear();
+    for (const [source, offer] of kept) this.#offers.set(source, offer);
+    this.#rebuild(false);
+  }
+
+  offer(source: string, offered: readonly Offered[] | undefined, withheld: readonly Withheld[] = []): void {
+    if (offered) this.#offers.set(source, { offered, withheld });
+    else this.#offers.delete(source);
+    if (this.#arrangement.sources.has(source)) this.#rebuild(true);
+  }
+
+  /** Settings that admins have laid over the config's. */
+  override(overrides: ReadonlyMap<string, OperatorSettings>): void {
+    this.#overrides = overrides;
+    this.#rebuild(false);
+  }
+
+  find(name: string): Registered | undefined {
+    return this.#entries.get(name);
+  }
+
+  get(name: string): Listing | undefined {
+    return this.#entries.get(name)?.listing;
+  }
+
+  all(): readonly Listing[] {
+    this.#sorted ??= Array.from(this.#entries.values(), ({ listing }) => listing).sort((a, b) =>
+      a.name < b.name ? -1 : 1,
+    );
+    return this.#sorted;
+  }
+
+  /** The sources that `name` may belong to. */
+  sourcesOf(name: string): string[] {
+    const sources = [...this.#arrangement.sources];
+    return sources.flatMap(([source, { prefix }]) => (prefix === false || name.startsWith(`${source}_`) ? source : []));
+  }
+
+  awaits(name: string): boolean {
+    return !this.#entries.has(name) && this.sourcesOf(name).some((source) => !this.#offers.has(source));
+  }
+
+  /** Whether a source of code, whose operators may have settings of their own, has not been loaded. */
+  get mayDeclareMore(): boolean {
+    return [...this.#arrangement.sources].some(([source, { code }]) => code && !this.#offers.has(source));
+  }
+
+  offerOf(source: string): readonly Offered[] | undefined {
+    return this.#offers.get(source)?.offered;
+  }
+
+  withheld(source: string): Withheld[] {
+    return [...(this.#offers.get(source)?.withheld ?? []), ...(this.#clashes.get(source) ?? [])];
+  }
+
+  onChange(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  #rebuild(sameSettings: boolean): void {
+    const before = this.#entries;
+    this.#entries = new Map();
+    this.#clashes = new Map();
+    this.problems = [];
+    for (const [source, profile] of this.#arrangement.sources) {
+      this.#place(source, profile, this.#offers.get(source)?.offered ?? [], before, sameSettings);
+    }
+    for (const [source, derive] of this.#arrangement.derived) {
+      this.#sorted = undefined;
+      const { operators, problems } = derive(this);
+      this.problems.push(...problems);
+      const offered = operators.map((operator) => ({ operator }));
+      this.#place(source, { prefix: false, code: true }, offered, before, false);
+    }
+    this.#sorted = undefined;
+    for (const listener of this.#listeners) listener();
+  }
+
+  #place(
+    source: string,
+    profile: SourceProfile,
+    offered: readonly Offered[],
+    before: ReadonlyMap<string, Registered>,
+    sameSettings: boolean,
+  ): void {
+    const names = namesFor(source, profile, offered);
+    const waiting = new Map<string, Offered>();
+    offered.forEach((each, index) => {
+      const name = names[index] ?? "";
+      const rival = waiting.has(name) ? source : this.#entries.get(name)?.listing.source;
+      if (source !== BUILT_IN && name.startsWith(`${BUILT_IN}_`) && each.operator.kind !== "builtin") {
+        this.#clash(source, each.operator.name, `names that start with ${BUILT_IN}_ are kept for built-in tools`);
+      } else if (rival === undefined) waiting.set(name, each);
+      else {
+        // A name stays with the source that had it, so that a grant never passes to another tool unseen.
+        const incumbent = rival !== source && before.get(name)?.listing.source === source;
+        const [winner, loser] = incumbent ? [source, rival] : [rival, source];
+        if (incumbent) waiting.set(name, each);
+        this.#clash(loser, name, `the name ${name} is taken by ${winner === loser ? "another of its own" : winner}`);
+      }
+    });
+
+    // A skill's nature comes from its steps, so the skills that it calls are placed first.
+    const place = (name: string): Listing | undefined => {
+      const each = waiting.get(name);
+      if (!each) return this.get(name);
+      waiting.delete(name);
+      const { operator, held } = each;
+      let registered = before.get(name);
+      const unchanged = registered?.operator === operator && registered.placement.held === held && !operator.uses;
+      if (!registered || !sameSettings || !unchanged) {
+        const { timeout, strict, idempotency } = profile;
+        const merged = this.table.merged(name, { timeout, strict, idempotency }, operator.settings);
+        const settings = { ...merged, ...this.#overrides.get(name) };
+        registered = new Registered({
+          name,
+          source,
+          profile,
+          operator,
+          settings,
+          held,
+          steps: operator.uses?.map(place),
+        });
+      }
+      this.#entries.set(name, registered);
+      return registered.listing;
+    };
+    for (const name of waiting.keys()) place(name);
+  }
+
+  #clash(source: string, name: string, reason: string): void {
+    this.#clashes.set(source, [...(this.#clashes.get(source) ?? []), { name, reason }]);
+    const path = this.#arrangement.derived.has(source)
+      ? [source, name]
+      : source === CODE
+        ? ["operators"]
+        : ["sources", source];
+    this.problems.push({ path, message: `${reason}. Rename one of them.` });
+  }
+}
