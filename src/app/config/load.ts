@@ -1,0 +1,140 @@
+// From a file or a program's object to the checked config of every Space. It starts nothing and opens no store.
+
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import type * as z from "zod";
+import { type Definition, isDefinition } from "../../core/define.ts";
+import { ConfigError, type Problem } from "../../core/failure.ts";
+import { isObject } from "../../core/json.ts";
+import { NAME } from "../../core/names.ts";
+import { Scrubber } from "../../core/redaction/scrubber.ts";
+import { inconsistencies } from "./consistency.ts";
+import { parseConfig } from "./parse.ts";
+import { type RootConfig, rootSchema, type SpaceConfig, spaceSchema } from "./schema.ts";
+import { type Environment, fillVariables } from "./variables.ts";
+
+export const ROOT_SPACE = "default";
+
+/** A config file's path, or the config itself and the folder that its paths start from. */
+export type Origin = { path: string } | { raw: unknown; folder: string };
+
+export interface LoadedSpace<Config = SpaceConfig> {
+  name: string;
+  config: Config;
+  definitions: Definition[];
+  folder: string;
+  /** Its config file and its .env, where it has them. */
+  files: string[];
+  secrets: string[];
+  place(problem: Problem): { file: string; line: number } | undefined;
+  /** An error that names the place of each problem. */
+  errorOf(problems: readonly Problem[]): ConfigError;
+}
+
+export interface Loaded {
+  root: LoadedSpace<RootConfig>;
+  spaces: LoadedSpace[];
+  /** The root's, with its .env. */
+  env: Environment;
+  store: string;
+}
+
+async function dotEnv(file: string): Promise<Environment> {
+  return existsSync(file) ? (await import("dotenv")).parse(readFileSync(file)) : {};
+}
+
+/** A program's `operators` is a list of definitions, with any maps of settings among them. */
+function takeDefinitions(raw: unknown): { raw: unknown; definitions: Definition[] } {
+  if (!isObject(raw) || !Array.isArray(raw.operators) || !raw.operators.every(isObject))
+    return { raw, definitions: [] };
+  const isCode = (each: Record<string, unknown>) => isDefinition(each) || typeof each.run === "function";
+  const operators = Object.assign({}, ...raw.operators.filter((each) => !isCode(each)));
+  return { raw: { ...raw, operators }, definitions: raw.operators.filter(isCode) as unknown as Definition[] };
+}
+
+async function loadSpace<Config>(
+  name: string,
+  origin: Origin,
+  schema: z.ZodType<Config>,
+  withOwn: (own: Environment) => Environment,
+) {
+  const path = "path" in origin ? resolve(origin.path) : undefined;
+  const folder = "path" in origin ? dirname(resolve(origin.path)) : origin.folder;
+  const near = path && relative(process.cwd(), path);
+  const shown = near?.startsWith("..") ? path : near;
+  const file = path && shown ? (await import("./yaml.ts")).readConfigFile(path, shown) : undefined;
+  const env = withOwn(path ? await dotEnv(join(folder, ".env")) : {});
+  const { raw, definitions } = takeDefinitions("raw" in origin ? origin.raw : file?.raw);
+  const { TOOLKERNEL_KEY: _, ...visible } = env;
+  const filled = fillVariables(raw, visible);
+
+  const place = ({ path: steps }: Problem) => (file && path ? { file: path, line: file.lineOf(steps) } : undefined);
+  const errorOf = (problems: readonly Problem[]) => {
+    const scrubber = new Scrubber();
+    for (const secret of filled.secrets) scrubber.add(secret);
+    return new ConfigError(scrubber.value(problems), (problem) => {
+      const setting = problem.path
+        .map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`))
+        .join("")
+        .slice(1);
+      const where = file ? `${shown}:${place(problem)?.line}` : name !== ROOT_SPACE && `spaces.${name}`;
+      return [where, setting].filter(Boolean).join(": ");
+    });
+  };
+  if (filled.problems.length > 0) throw errorOf(filled.problems);
+  const parsed = parseConfig(schema, filled.raw);
+  if ("problems" in parsed) throw errorOf(parsed.problems);
+  const files = path ? [path, join(folder, ".env")] : [];
+  const space: LoadedSpace<Config> = {
+    name,
+    config: parsed.config,
+    definitions,
+    folder,
+    files,
+    secrets: filled.secrets,
+    place,
+    errorOf,
+  };
+  return { space, env, used: filled.used };
+}
+
+export async function loadConfig(origin: Origin, processEnv: Environment): Promise<Loaded> {
+  const {
+    space: root,
+    env,
+    used,
+  } = await loadSpace(ROOT_SPACE, origin, rootSchema, (own) => ({ ...own, ...processEnv }));
+  // A tenant that lacks a variable must not be handed the root's credential of the same name.
+  const inherited = Object.fromEntries(
+    Object.entries(processEnv).filter(([name, value = ""]) => !(used.has(name) && root.secrets.includes(value))),
+  );
+  const spaces: LoadedSpace[] = [];
+  for (const [name, given] of Object.entries(root.config.spaces)) {
+    if (name === ROOT_SPACE || !NAME.test(name)) {
+      throw root.errorOf([
+        {
+          path: ["spaces", name],
+          message: `a Space's name is up to 64 letters, digits, _ and -, and is not ${ROOT_SPACE}.`,
+        },
+      ]);
+    }
+    const from =
+      typeof given === "string" ? { path: resolve(root.folder, given) } : { raw: given, folder: root.folder };
+    spaces.push((await loadSpace(name, from, spaceSchema, (own) => ({ ...inherited, ...own }))).space);
+  }
+
+  const { store: location } = root.config;
+  if (location.includes("://"))
+    throw root.errorOf([{ path: ["store"], message: "expected the path of a SQLite file." }]);
+  const store = location === ":memory:" ? location : resolve(root.folder, location);
+  const guarded = [
+    ...[root, ...spaces].flatMap(({ files }) => files),
+    ...(store === location && store === ":memory:" ? [] : [store]),
+  ];
+  const tokens = new Map<string, string>();
+  for (const { config, folder, errorOf } of [root, ...spaces]) {
+    const problems = inconsistencies(config, folder, guarded, tokens);
+    if (problems.length > 0) throw errorOf(problems);
+  }
+  return { root, spaces, env, store };
+}

@@ -1,0 +1,81 @@
+// Reads a config file, and keeps its positions so that any later problem can name a line.
+
+import { readFileSync, statSync } from "node:fs";
+import { isMap, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import { ConfigError, messageOf, type Problem } from "../../core/failure.ts";
+import { formatSize } from "../../core/units.ts";
+
+export interface ConfigFile {
+  raw: unknown;
+  lineOf(path: Problem["path"]): number;
+}
+
+const LARGEST = 4e6;
+const DEEPEST = 100;
+/** Where a value is text, however much it looks like a number: `1.10`, `007`, an id of twenty digits. */
+const TEXT_UNDER = new Set(["env", "args", "headers", "token", "auth"]);
+
+function hintFor(line: string): string {
+  if (/[[{,]\s*[^"'\s][^"']*\$\{|[[{,]\s*\$\{/.test(line)) return ' Inside { } or [ ], put "${...}" in quotes.';
+  if (/(^|[\s[,])\*/.test(line)) return " Put a pattern that starts with * in quotes.";
+  return /"[^"]*\\/.test(line) ? " Put a Windows path in single quotes." : "";
+}
+
+export function readConfigFile(path: string, shown: string): ConfigFile {
+  const fail = (message: string, line?: number) =>
+    new ConfigError([{ path: [], message }], () => (line ? `${shown}:${line}` : shown));
+  let text: string;
+  try {
+    if (statSync(path).size > LARGEST) throw new Error(`it is larger than ${formatSize(LARGEST)}`);
+    text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === "ENOENT") throw fail("there is no such file. Run `toolkernel init` to write one.");
+    throw fail(
+      error instanceof TypeError ? "it is not UTF-8 text. Save it as UTF-8." : `it cannot be read: ${messageOf(error)}`,
+    );
+  }
+  const lines = new LineCounter();
+  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
+  const failAt = (message: string, offset: number) => {
+    const { line } = lines.linePos(offset);
+    return fail(`${message}.${hintFor(text.split("\n")[line - 1] ?? "")}`, line);
+  };
+  const [error] = document.errors;
+  if (error) throw failAt(error.message, error.pos[0]);
+  visit(document, (_, node, ancestors) => {
+    if (ancestors.length > 2 * DEEPEST) throw fail(`it nests more than ${DEEPEST} deep.`);
+    const keys = () => ancestors.flatMap((each) => ("key" in each && isScalar(each.key) ? String(each.key.value) : []));
+    if (isScalar(node) && typeof node.value === "number") {
+      const [section = "", , field = ""] = keys();
+      if (["sources", "agents", "admins"].includes(section) && TEXT_UNDER.has(field)) node.value = node.source;
+    }
+  });
+  visit(document, {
+    Alias(_, alias) {
+      if (!alias.resolve(document)) throw failAt(`*${alias.source} is read as a YAML alias`, alias.range?.[0] ?? 0);
+    },
+  });
+  let raw: unknown;
+  try {
+    raw = document.toJS({ maxAliasCount: 1000 }) ?? {};
+  } catch (thrown) {
+    throw fail(messageOf(thrown));
+  }
+
+  const lineOf = (steps: Problem["path"]) => {
+    let node: unknown = document.contents;
+    let offset = 0;
+    for (const step of steps) {
+      const pair = isMap(node)
+        ? node.items.find(({ key }) => isScalar(key) && String(key.value) === String(step))
+        : undefined;
+      const next: unknown = isSeq(node) ? node.items[Number(step)] : pair?.value;
+      const start = ((pair?.key ?? next) as { range?: number[] } | undefined)?.range?.[0];
+      if (start === undefined) break;
+      [node, offset] = [next, start];
+    }
+    return lines.linePos(offset).line || 1;
+  };
+  return { raw, lineOf };
+}

@@ -1,0 +1,138 @@
+// One configured source while it runs: the host that it is given, its health, and its offers on their way through
+// the pins into a registry.
+
+import { join } from "node:path";
+import type { Credentials } from "../core/connection.ts";
+import { ConfigError, Failure, messageOf, type Problem } from "../core/failure.ts";
+import type { Operator } from "../core/operator.ts";
+import type { Embedder, Health, Source, SourceHost, Withheld } from "../core/source.ts";
+import type { Pins } from "../kernel/contracts/pins.ts";
+import type { Offered, Registry } from "../kernel/registry/registry.ts";
+import type { Runtime } from "../kernel/runtime.ts";
+import { type AnySourceSettings, isOwn, openSource } from "./config/source-kinds.ts";
+import { withFields } from "./log.ts";
+
+export interface Surroundings {
+  runtime: Runtime;
+  pins: Pins;
+  folder: string;
+  cacheFolder: string;
+  maxReplyBytes: number;
+  embedder: Embedder | undefined;
+  credentials(source: string): Credentials;
+}
+
+export class HostedSource {
+  readonly name: string;
+  readonly settings: AnySourceSettings;
+  /** Where its offers go: a trial registry while a new config is being checked, and then the real one. */
+  registry: Registry | undefined;
+  health: Health = { state: "starting" };
+  /** What no retry can mend. */
+  problems: Problem[] = [];
+  /** Whether it has had its first try. */
+  tried = false;
+  source: Source | undefined;
+  readonly #around: Surroundings;
+  #started: Promise<void> | undefined;
+  #offer: { operators: readonly Operator[]; withheld: readonly Withheld[] } | undefined;
+  #publishing: Promise<void> = Promise.resolve();
+  #closed = false;
+
+  constructor(name: string, settings: AnySourceSettings, around: Surroundings) {
+    this.name = name;
+    this.settings = settings;
+    this.#around = around;
+  }
+
+  get isStarted(): boolean {
+    return this.#started !== undefined;
+  }
+
+  /** Resolves after its first try, and never rejects. */
+  start(): Promise<void> {
+    this.#started ??= (async () => {
+      try {
+        const source = await openSource(this.settings, this.#host());
+        if (this.#closed) return;
+        this.source = source;
+        await source.start();
+      } catch (error) {
+        const problems = error instanceof ConfigError ? error.problems : [];
+        this.problems = problems.map(({ path, message }) => ({ path: ["sources", this.name, ...path], message }));
+        this.#setHealth({ state: "degraded", reason: messageOf(error) });
+      }
+      if (!this.#offer) await this.publish();
+      this.tried = true;
+    })();
+    return this.#started;
+  }
+
+  /** Puts its last offer in the catalog; with none yet, the contracts that it had when it was last up. */
+  publish(): Promise<void> {
+    const { pins, runtime } = this.#around;
+    const publish = async () => {
+      const offer = this.#offer;
+      if (this.#closed || (!offer && isOwn(this.settings))) return;
+      let offered: readonly Offered[];
+      if (!offer)
+        offered = (await pins.stored(this.name)).map((stored) => ({ operator: { ...stored, run: this.#refuse } }));
+      else if (isOwn(this.settings)) offered = offer.operators.map((operator) => ({ operator }));
+      else offered = await pins.review(this.name, offer.operators);
+      if (offer || offered.length > 0)
+        this.registry?.offer(this.name, offered, runtime.scrubber.value(offer?.withheld));
+    };
+    this.#publishing = this.#publishing.then(publish).catch((error) => {
+      this.#setHealth({ state: "degraded", reason: `its contracts could not be checked: ${messageOf(error)}` });
+      if (!this.#closed) setTimeout(() => this.publish(), 2000).unref();
+    });
+    return this.#publishing;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    this.registry = undefined;
+    await this.source
+      ?.close()
+      .catch((error) => this.#around.runtime.log.warn(`${this.name} did not stop cleanly: ${messageOf(error)}`));
+  }
+
+  readonly #refuse = async (): Promise<never> => {
+    const why = this.health.state === "degraded" ? this.health.reason : "it is still starting";
+    throw new Failure(`The source ${this.name} is down: ${why}`, { code: "unavailable", delivery: "unsent" });
+  };
+
+  #setHealth(health: Health): void {
+    const { scrubber, alerts, breakers, log } = this.#around.runtime;
+    const before = this.health.state;
+    this.health = scrubber.value(health);
+    if (this.#closed || health.state === before) return;
+    if (health.state === "up") breakers.succeeded(`source ${this.name}`);
+    if (health.state === "up" && before === "degraded") log.info(`The source ${this.name} is up.`);
+    if (health.state === "degraded" && this.problems.length === 0) {
+      alerts.raise({ type: "source", message: `The source ${this.name} is degraded: ${health.reason}` }, this.name);
+    }
+  }
+
+  #host(): SourceHost {
+    const { name } = this;
+    const { runtime, folder, cacheFolder, maxReplyBytes, embedder, credentials } = this.#around;
+    return {
+      name,
+      folder,
+      maxReplyBytes,
+      embedder,
+      cacheFolder: join(cacheFolder, name),
+      log: withFields(runtime.log, { source: name }),
+      credentials: credentials(name),
+      records: runtime.store,
+      offer: (operators, withheld = []) => {
+        this.#offer = { operators, withheld };
+        return this.publish();
+      },
+      setHealth: (health) => this.#setHealth(health),
+      announce: (method, params) =>
+        runtime.events.emit("announcement", { source: name, method, params: runtime.scrubber.value(params) }),
+    };
+  }
+}
