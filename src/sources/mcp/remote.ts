@@ -1,6 +1,7 @@
 // The ways to a server at a URL. This file and undici are loaded only when a source has one.
 
 import { Agent } from "undici";
+import type { Connection } from "../../core/connection.ts";
 import { ConfigError, Failure, toFailure } from "../../core/failure.ts";
 import type { SourceHost } from "../../core/source.ts";
 import { Endpoint } from "./endpoint.ts";
@@ -20,15 +21,19 @@ export function remoteRoute(settings: RemoteSettings, host: SourceHost): Route {
     if (!url) throw problem("this is not a URL");
     if (url.username || url.password) throw problem("put the user and the password in auth: { username, password }");
   }
-  const connection = host.credentials.connect(settings, { url: settings.url, discover: true });
+  let connected: { url: string; connection: Connection } | undefined;
   // A call's timeout is the kernel's, and a stream may be quiet for hours.
   const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
   let probe = true;
 
   async function dialAs(agent: string | undefined, make: Parameters<Dialer["dial"]>[0]) {
-    const url = URL.parse(host.credentials.expand(settings.url));
+    const filled = host.credentials.expand(settings.url);
+    const url = URL.parse(filled);
     if (!url) throw unavailable("With its secrets filled in, url is not a URL.");
-    const endpoint = new Endpoint(dispatcher, connection, agent, host.maxReplyBytes);
+    if (connected?.url !== filled) {
+      connected = { url: filled, connection: host.credentials.connect(settings, { url: filled, discover: true }) };
+    }
+    const endpoint = new Endpoint(dispatcher, connected.connection, agent, host.maxReplyBytes);
     const bySse = async () => {
       const session = make((receiver) => new SseTransport(endpoint, url, receiver));
       await session.open(false);
@@ -46,7 +51,7 @@ export function remoteRoute(settings: RemoteSettings, host: SourceHost): Route {
     }
   }
 
-  const owners = Object.keys(settings.credentials ?? {}).filter((agent) => connection.isOwnedBy(agent));
+  const owners = Object.keys(settings.credentials ?? {});
   const own = new Map(
     owners.map((agent): [string, Dialer] => [agent, { exclusive: false, dial: (make) => dialAs(agent, make) }]),
   );

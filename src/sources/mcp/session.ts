@@ -24,6 +24,8 @@ const ROUND_PAUSE_MS = 250;
 const isRefusal = ({ code, delivery }: Failure) =>
   code === "tool_error" && (delivery === "reported" || delivery === "rejected");
 
+const hasModern = (versions: unknown) => Array.isArray(versions) && versions.includes(MODERN);
+
 export class Session {
   readonly peer: Peer;
   capabilities: JsonObject = {};
@@ -162,8 +164,14 @@ export class Session {
 
   async #discover(waitMs?: number): Promise<void> {
     this.#speak(MODERN);
-    const { supportedVersions, capabilities } = await this.own("server/discover", {}, waitMs);
-    if (!Array.isArray(supportedVersions) || !supportedVersions.includes(MODERN)) {
+    const discover = () => this.own("server/discover", {}, waitMs);
+    const { supportedVersions, capabilities } = await discover().catch((thrown) => {
+      // A server that names the revisions it takes is asked once more, if ours is among them.
+      const { code, data } = toFailure(thrown).details ?? {};
+      if (code !== -32022 || !isObject(data) || !hasModern(data.supported)) throw thrown;
+      return discover();
+    });
+    if (!hasModern(supportedVersions)) {
       throw new Failure(`The server does not speak MCP ${MODERN}.`);
     }
     if (isObject(capabilities)) this.capabilities = capabilities;
