@@ -20,6 +20,7 @@ export class Isolate {
   readonly #launched: Launched;
   readonly #memory: number;
   readonly #onCalling: () => void;
+  #onEnd = () => {};
   #turn = 0;
   #running: RunContext | undefined;
 
@@ -28,10 +29,10 @@ export class Isolate {
     this.#onCalling = onCalling;
     this.channel = new Channel((text) => this.#launched.post(text), this.#methods());
     this.#launched = launch((message) => this.channel.receive(message));
-    this.ended = this.#launched.ended.then((how) => {
-      this.end(how);
-      return this.#launched.kill();
-    });
+    this.ended = new Promise<void>((resolve) => {
+      this.#onEnd = resolve;
+    }).then(() => this.#launched.kill());
+    void this.#launched.ended.then((how) => this.end(how));
   }
 
   /** Resolves or rejects when the isolate is free again, which after a cancellation is within the grace period. */
@@ -64,7 +65,7 @@ export class Isolate {
     this.alive = false;
     const cap = how === OUT_OF_MEMORY ? ` (its cap is ${formatSize(this.#memory)})` : "";
     this.channel.end(new Failure(`The module ${how}${cap}.`, { code: "crashed", delivery: "lost" }));
-    void this.#launched.kill();
+    this.#onEnd();
   }
 
   #during(turn: number): RunContext {

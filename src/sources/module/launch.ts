@@ -1,5 +1,6 @@
 // Starts the runner in a worker thread or in a process. Above this file the two look alike.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../../core/failure.ts";
@@ -11,6 +12,8 @@ import type { Brief } from "./protocol.ts";
 
 /** Node runs only the built file, whether this one is run from the build or from the source. */
 const RUNNER = new URL("../../../dist/sources/module/runner.js", import.meta.url);
+
+const PATIENCE_MS = 2000;
 
 export const OUT_OF_MEMORY = "ran out of memory";
 
@@ -48,7 +51,9 @@ export const launchWorker: Launch = (brief, env, { log }, receive) => {
       resolve("ended on an error that nothing caught");
     });
   });
-  return { post: (text) => worker.postMessage(text), ended, kill: async () => void (await worker.terminate()) };
+  // A thread that is blocked in a system call ends only when that returns, and nobody should wait for it.
+  const kill = async () => void (await Promise.race([worker.terminate(), sleep(PATIENCE_MS, null, { ref: false })]));
+  return { post: (text) => worker.postMessage(text), ended, kill };
 };
 
 export const launchProcess: Launch = (brief, env, { folder, log }, receive) => {
