@@ -1,0 +1,62 @@
+// Operators as MCP tools. A list is turned into bytes once, and served from them until the agent's tools change.
+// Clients refuse a whole list for one schema that they do not like, so each is put in the form that all of them take.
+
+import { isObject, type JsonObject, stringifyJson } from "../../core/json.ts";
+import type { Listing } from "../../core/operator.ts";
+import type { Exchange } from "./exchange.ts";
+import { SERVER_INFO_KEY, STATELESS_VERSION, serverInfo, UNCACHED } from "./protocol.ts";
+
+const bytesByList = new WeakMap<readonly Listing[], Map<string, Buffer>>();
+
+/** MCP's arguments are always an object, so any other input is taken as the argument `input`. */
+export function isWrapped({ type = "object" }: JsonObject): boolean {
+  return type !== "object" && !(Array.isArray(type) && type.includes("object"));
+}
+
+/** `true` and `false` are schemas, but 2025 clients want an object for each property. */
+function withObjectProperties(schema: JsonObject): JsonObject {
+  const properties = isObject(schema.properties) ? Object.entries(schema.properties) : [];
+  if (properties.every(([, property]) => isObject(property))) return schema;
+  const spelt = properties.map(([name, each]) => [name, isObject(each) ? each : each ? {} : { not: {} }]);
+  return { ...schema, properties: Object.fromEntries(spelt) };
+}
+
+function inputSchema(schema: JsonObject): JsonObject {
+  if (!isWrapped(schema))
+    return withObjectProperties(schema.type === "object" ? schema : { ...schema, type: "object" });
+  const { $schema, $defs, definitions, ...input } = schema;
+  return { $schema, type: "object", properties: { input }, required: ["input"], $defs, definitions };
+}
+
+/** Clients hold results to this, so it is left out where the kernel does not, or the era cannot express it. */
+export function outputSchema({ contract, settings }: Listing, version: string): JsonObject | undefined {
+  if (settings.strict === false || !contract.output) return undefined;
+  return version === STATELESS_VERSION || contract.output.type === "object" ? contract.output : undefined;
+}
+
+function toTool(listing: Listing, version: string): JsonObject {
+  const { name, contract, effect } = listing;
+  const output = outputSchema(listing, version);
+  return {
+    name,
+    ...contract.extras,
+    description: contract.description,
+    inputSchema: inputSchema(contract.input),
+    outputSchema: output && withObjectProperties(output),
+    annotations: { ...contract.hints, readOnlyHint: effect === "read" },
+    execution: version === "2025-11-25" ? { taskSupport: "optional" } : undefined,
+  };
+}
+
+export function listTools({ caller, version, stateless }: Exchange): Buffer {
+  const listings = caller.agent.tools();
+  const byVersion = bytesByList.get(listings) ?? new Map<string, Buffer>();
+  let bytes = byVersion.get(version);
+  if (!bytes) {
+    const tools = listings.map((listing) => toTool(listing, version));
+    const more = stateless && { ...UNCACHED, resultType: "complete", _meta: { [SERVER_INFO_KEY]: serverInfo } };
+    bytes = Buffer.from(stringifyJson({ tools, ...more }));
+    bytesByList.set(listings, byVersion.set(version, bytes));
+  }
+  return bytes;
+}
