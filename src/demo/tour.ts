@@ -31,12 +31,12 @@ const SCRIPT: [title: string, operator: string, inputs: unknown[]][] = [
   ],
 ];
 
-export async function tour(space: Space, refunds: readonly unknown[]): Promise<Scene[]> {
+export async function tour<Known>(space: Space<Known>, refunds: readonly unknown[]): Promise<Scene[]> {
   const agent = space.agent();
   const scenes: Scene[] = [];
   for (const [title, operator, inputs] of SCRIPT) {
     const before = refunds.length;
-    const outcomes: Outcome[] = await Promise.all(inputs.map((input) => agent.call(operator, input)));
+    const outcomes: Outcome[] = await Promise.all(inputs.map((input) => agent.call(operator, input as never)));
     const [approval] = await space.approvals();
     if (approval) {
       await space.approve(approval.id, { by: "demo" });

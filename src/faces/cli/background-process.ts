@@ -14,7 +14,7 @@ const [message] = await once(process, "message");
 const job = parseJson(message) as Job;
 const cli = new Cli(job.shared);
 try {
-  const agent = (await cli.spaceFor(job.name)).agent(job.agent);
+  const agent = (await cli.spaceForCalls()).agent(job.agent);
   const outcome = await agent.call(job.name, job.input, { ...job.options, background: true });
   await answer({ outcome });
   await waitFor(agent, outcome, { waitMs: Number.POSITIVE_INFINITY, signal: cli.interruption() });

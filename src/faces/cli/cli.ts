@@ -2,8 +2,8 @@
 
 import { resolve } from "node:path";
 import { CommanderError } from "commander";
+import type { Kernel, KernelOptions, Tenant } from "../../app/types.ts";
 import { stringifyJson } from "../../core/json.ts";
-import type { Kernel, KernelOptions, Tenant } from "../interim.ts";
 import { reserveStdout } from "../stdout.ts";
 import { paint, visibleJson, writeLine } from "./terminal.ts";
 
@@ -54,7 +54,7 @@ export class Cli {
    * warnings and errors. The kernel is closed when the command ends.
    */
   async kernel(options: KernelOptions = {}, path = this.config): Promise<Kernel> {
-    const { loadKernel } = await import("../interim.ts");
+    const { loadKernel } = await import("../../app/kernel.ts");
     const kernel = await loadKernel(path, {
       jobs: false,
       sources: "none",
@@ -72,9 +72,20 @@ export class Cli {
     return this.spaceOf(await this.kernel(options));
   }
 
-  /** Like `space`, with the sources started that a call to this operator can reach. */
-  spaceFor(_operator: string): Promise<Tenant> {
-    return this.space({ sources: "all" });
+  /** Like `space`, for a command that makes calls: a source starts when a call first needs it. */
+  spaceForCalls(): Promise<Tenant> {
+    return this.space({ sources: "lazy" });
+  }
+
+  /** Like `space`, with the source started whose prefix this operator has or, where none does, all of them. */
+  async spaceWith(operator: string): Promise<Tenant> {
+    const kernel = await this.kernel();
+    const owns = (source: string) => operator.startsWith(`${source}_`);
+    const known = this.spaceOf(kernel)
+      .sources()
+      .some(({ name }) => owns(name));
+    await kernel.close();
+    return this.space({ sources: known ? owns : "all" });
   }
 
   spaceOf(kernel: Kernel): Tenant {

@@ -10,7 +10,11 @@ export type Define = (command: Command, cli: Cli) => void;
 type Entry = [name: string, summary: string, load: () => Promise<{ define: Define }>];
 
 export const commands: Record<string, Entry[]> = {
-  "Getting started": [],
+  "Getting started": [
+    ["demo", "take a tour, on bundled tools; it needs no key, model or network", () => import("./commands/demo.ts")],
+    ["init", "write a config, from your MCP client's file if you have one", () => import("./commands/init.ts")],
+    ["serve", "run the gateway: MCP and the REST API", () => import("./commands/serve.ts")],
+  ],
   Catalog: [
     ["list", "list the operators, sources and agents", () => import("./commands/list.ts")],
     ["show", "show one operator and its contract", () => import("./commands/show.ts")],

@@ -6,10 +6,11 @@ import type { HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type Context, Hono } from "hono";
 import * as z from "zod";
+import type { Kernel, Principal } from "../../app/types.ts";
 import { messageOf, RequestError } from "../../core/failure.ts";
 import { stringifyJson } from "../../core/json.ts";
+import { bearerToken, challenge } from "../http/bearer.ts";
 import { BadBody, readJson } from "../http/body.ts";
-import type { Kernel, Principal } from "../interim.ts";
 import { describeProblems } from "../parameters.ts";
 import { openApiDocument } from "./openapi.ts";
 import { HttpError, type Request, type Role, type Route } from "./route.ts";
@@ -36,7 +37,6 @@ function send(outgoing: ServerResponse, status: number, value: unknown): Respons
 }
 
 function refuse(outgoing: ServerResponse, status: number, code: string, message: string): Response {
-  if (status === 401) outgoing.setHeader("www-authenticate", "Bearer");
   return send(outgoing, status, { status: "refused", error: { code, message, retryable: false } });
 }
 
@@ -72,10 +72,11 @@ function agentFor(role: Role, principal: Principal, named: string | undefined) {
 
 async function answer(kernel: Kernel, route: Route, context: Context<Env>): Promise<Response> {
   const { incoming, outgoing } = context.env;
-  const token = /^Bearer +(\S+)$/i.exec(incoming.headers.authorization ?? "")?.[1];
+  const token = bearerToken(incoming.headers.authorization);
   const principal = token === undefined ? undefined : await kernel.authenticate(token);
   if (!principal) {
     const message = token ? "The token is unknown or has expired." : "Send a token, as Authorization: Bearer TOKEN.";
+    outgoing.setHeader("www-authenticate", challenge(kernel, incoming.headers.host));
     return refuse(outgoing, 401, "unauthenticated", message);
   }
   const given = queryOf(incoming);

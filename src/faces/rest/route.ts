@@ -2,8 +2,8 @@
 
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type * as z from "zod";
+import type { Principal, Tenant } from "../../app/types.ts";
 import type { Agent } from "../../kernel/api.ts";
-import type { Principal, Tenant } from "../interim.ts";
 
 /** For each role, who the handler acts as. An admin takes an agent's place with `?agent=NAME`. */
 export interface Actors {

@@ -31,7 +31,7 @@ export const define: Define = (command, cli) => {
     .action(async (name: string, argument: string, options) => {
       const { wait, timeout, ...rest } = readOptions(schema, options);
       const callOptions = { ...rest, timeoutMs: timeout, cut: options.cut };
-      const space = await (options.background ? cli.space() : cli.spaceFor(name));
+      const space = await cli.spaceForCalls();
       const agent = space.agent(options.agent);
       const input = await readJsonArgument(argument, space.config.limits.input);
 

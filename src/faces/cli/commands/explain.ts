@@ -14,7 +14,7 @@ export const define: Define = (command, cli) => {
     .argument("[input]", "its input as JSON, or - to read that from standard input", "{}")
     .addOption(agentOption())
     .action(async (name, argument, options) => {
-      const space = await cli.spaceFor(name);
+      const space = await cli.spaceForCalls();
       const agent = space.agent(options.agent);
       const explanation = await agent.explain(name, await readJsonArgument(argument, space.config.limits.input));
       cli.print(explanation, () => {

@@ -14,12 +14,13 @@ export const define: Define = (command, cli) => {
     .argument("<name>", "the operator")
     .option("-a, --agent <name>", "as this agent sees it")
     .action(async (name, options) => {
-      const space = await cli.spaceFor(name);
+      const space = await cli.spaceWith(name);
       const listing = findOperator(space, options.agent === undefined ? undefined : space.agent(options.agent), name);
       const usage = (await space.usage()).get(name);
       const agents = space.agents().flatMap((agent) => (space.agent(agent.name).describe(name) ? [agent.name] : []));
+      const graph = listing.kind === "skill" ? space.skills.inspect(space.catalog).graph(name) : undefined;
       const { contract, settings } = listing;
-      cli.print({ ...adminView(listing), agents, usage }, () =>
+      cli.print({ ...adminView(listing), agents, usage, graph }, () =>
         sections(
           paint("bold", name),
           contract.description,
@@ -36,6 +37,7 @@ export const define: Define = (command, cli) => {
             input: prettyJson(contract.input),
             output: contract.output && prettyJson(contract.output),
           }),
+          graph,
         ),
       );
     });

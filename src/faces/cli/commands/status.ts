@@ -14,11 +14,11 @@ export const define: Define = (command, cli) => {
     .option("-w, --wait <duration>", "wait this long, such as 5m, for it to end; it runs here if nothing else holds it")
     .action(async (id, options) => {
       const { wait } = readOptions(schema, options);
-      const space = await cli.space();
+      const space = await cli.spaceForCalls();
       const entry = await findEntry(space, id);
       let outcome = await space.status(id);
       if (wait && outcome.status === "pending") {
-        const agent = (await cli.spaceFor(entry.operator)).agent(entry.agent);
+        const agent = space.agent(entry.agent);
         outcome = await waitFor(agent, outcome, { waitMs: wait, signal: cli.interruption() });
       }
       printOutcome(cli, outcome);

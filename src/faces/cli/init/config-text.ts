@@ -1,19 +1,8 @@
 // The config as a person will go on to edit it: commented, with one grant a line.
 
 import { stringify } from "yaml";
-import type { JsonObject } from "../../../core/json.ts";
-import type { Listing } from "../../../core/operator.ts";
 import { indent } from "../terminal.ts";
-import type { Grant } from "./grants.ts";
-
-export interface Draft {
-  name: string;
-  settings: JsonObject;
-  /** Why it is written as a comment. */
-  parked?: string;
-  /** Undefined when the source could not be reached. */
-  grants?: Map<Listing, Grant>;
-}
+import type { Draft } from "./drafts.ts";
 
 const EXAMPLES = `# files:   { command: npx, args: [-y, "@modelcontextprotocol/server-filesystem", ./data] }
 # billing: { openapi: ./billing.yaml, baseUrl: "https://billing.example" }
@@ -29,9 +18,11 @@ function block(key: string, lines: readonly string[], empty: string): string {
   return [`${key}:${filled ? "" : ` ${empty}`}`, ...lines.map((line) => indent(line))].join("\n");
 }
 
-function allowLines({ name, parked, grants }: Draft): string[] {
+function allowLines({ name, parked, grants, hidesTools }: Draft): string[] {
   const pattern = `- ${yaml(`${name}_*`)}`;
   if (parked) return [comment(pattern)];
+  // Without its list of tools, a pattern would grant the ones that the client's file switches off.
+  if (!grants && hidesTools) return [comment(`${pattern} # not reached yet, and some of its tools were switched off`)];
   if (!grants) return [`${pattern} # not reached yet: its reads will run, and its writes go to a person`];
   return Array.from(grants, ([tool, grant]) => {
     const line = `- ${yaml(tool.name)}${tool.effect === "write" ? ` # write, ${tool.risk} risk` : ""}`;

@@ -14,6 +14,7 @@ export interface Converted {
   settings: JsonObject;
   /** Whether the client's file lets its agent see this tool. */
   offers(tool: string): boolean;
+  hidesTools: boolean;
   /** The keys that have no counterpart here. */
   dropped: string[];
 }
@@ -126,6 +127,7 @@ export function convertServer(entry: unknown, place: Place): Converted {
   return {
     settings: JSON.parse(JSON.stringify(settings)),
     offers: (tool) => !hidden.includes(tool) && (given.includeTools?.includes(tool) ?? true),
+    hidesTools: hidden.length > 0 || Boolean(given.includeTools),
     dropped: Object.keys(given).filter((key) => !(key in server.shape)),
   };
 }

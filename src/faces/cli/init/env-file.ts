@@ -50,6 +50,11 @@ export class EnvFile {
     }
   }
 
+  /** As the config will see it. */
+  get environment() {
+    return { ...this.values, ...process.env };
+  }
+
   #add(name: string, value: string): void {
     this.#lines.push(lineFor(name, value));
     this.values[name] = value;

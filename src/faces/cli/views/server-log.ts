@@ -1,5 +1,5 @@
+import type { KernelOptions } from "../../../app/types.ts";
 import { stringifyJson } from "../../../core/json.ts";
-import type { KernelOptions } from "../../interim.ts";
 import type { Cli } from "../cli.ts";
 import { paint, visibleJson } from "../terminal.ts";
 import { moment } from "./time.ts";
@@ -8,11 +8,11 @@ import { moment } from "./time.ts";
 export function serverLog(cli: Cli): KernelOptions["log"] {
   return (line) => {
     if (line.level === "debug" && !process.env.TOOLKERNEL_DEBUG) return;
-    if (cli.json) return cli.note(visibleJson(stringifyJson({ time: new Date().toISOString(), ...line })));
-    const { level, message, ...rest } = line;
+    if (cli.json) return cli.note(visibleJson(stringifyJson(line)));
+    const { time, level, message, ...rest } = line;
     const more = Object.entries(rest).map(([name, value]) => `${name}=${stringifyJson(value)}`);
     const label = paint(level === "error" ? "red" : level === "warn" ? "yellow" : "dim", level);
     // Later lines are indented, so that a tool's text cannot pose as a log line.
-    cli.note([paint("dim", moment(Date.now())), label, message.replaceAll("\n", "\n  "), ...more].join(" "));
+    cli.note([paint("dim", moment(Date.parse(time))), label, message.replaceAll("\n", "\n  "), ...more].join(" "));
   };
 }
