@@ -223,7 +223,8 @@ export class Definitions {
       // Few documents keep the choices of a `oneOf` apart, and no service refuses a value for fitting two.
       const union = choices.map((choice) => {
         const schema = this.#schema(choice, conversion, within);
-        return isInput && schema.$ref ? { ...schema, ...this.#tag(from.discriminator, objectAt(choice)) } : schema;
+        const tag = isInput && this.#tag(from.discriminator, objectAt(choice));
+        return tag ? { allOf: [schema], ...tag } : schema;
       });
       const exclusive =
         keyword === "oneOf" &&
