@@ -14,13 +14,17 @@ export function agentViews(space: Space) {
   });
 }
 
+export function noSuchOperator(space: Space, agent: Agent | undefined, name: string): RequestError {
+  const known = (agent?.list() ?? space.catalog.all()).map((other) => other.name);
+  const missing = agent ? `${agent.name} has no operator named ${name}.` : `There is no operator named ${name}.`;
+  return new RequestError("not_found", missing + didYouMean(name, known));
+}
+
 /** One operator, of those that the agent may use or, with no agent, of the whole catalog. */
 export function findOperator(space: Space, agent: Agent | undefined, name: string): Listing {
   const listing = agent ? agent.describe(name) : space.catalog.get(name);
   if (listing) return listing;
-  const known = (agent?.list() ?? space.catalog.all()).map((other) => other.name);
-  const missing = agent ? `${agent.name} has no operator named ${name}.` : `There is no operator named ${name}.`;
-  throw new RequestError("not_found", missing + didYouMean(name, known));
+  throw noSuchOperator(space, agent, name);
 }
 
 export async function findEntry(space: Space, id: string): Promise<JournalEntry> {

@@ -125,6 +125,8 @@ test("stop and set-status hold for later processes, until they are lifted", asyn
   ]);
   expect(await refunds()).toBe("refused");
   await run(["resume", "writes"]);
+  expect((await json("stop", "operator:shop_refnd")).error.message).toContain("Did you mean shop_refund");
+  expect(await json("stop", "--list")).toEqual([]);
   await run(["set-status", "shop_refund", "disabled"]);
   expect(await refunds()).toBe("refused");
   await run(["set-status", "shop_refund", "config"]);

@@ -71,7 +71,7 @@ test("a bad request is refused with its cause, and the server goes on", async ()
   for (const [answer, status, cause] of [
     [await support(refund, '{"amount": 1,'), 400, "not valid JSON"],
     [await support(refund, Buffer.from('{"amount":1,"note":"caf\xe9"}', "latin1")), 400, "utf-8"],
-    [await support(refund, { amount: 1, note: "x".repeat(110_000) }), 413, "limits.input"],
+    [await support(refund, { amount: 1, note: "x".repeat(110_000) }), 413, "100 kB"],
     [await support(refund, { amount: 1, note: "x".repeat(2_000_000) }), 413, "limits.input"],
     [await support(refund, stream), 413, "limits.input"],
     [await support(refund, "[".repeat(40_000) + "]".repeat(40_000)), 400, "limits.depth"],

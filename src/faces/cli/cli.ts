@@ -78,14 +78,14 @@ export class Cli {
   }
 
   /** Like `space`, with the source started whose prefix this operator has or, where none does, all of them. */
-  async spaceWith(operator: string): Promise<Tenant> {
-    const kernel = await this.kernel();
+  async spaceWith(operator: string, options?: KernelOptions): Promise<Tenant> {
+    const kernel = await this.kernel(options);
     const owns = (source: string) => operator.startsWith(`${source}_`);
     const known = this.spaceOf(kernel)
       .sources()
       .some(({ name }) => owns(name));
     await kernel.close();
-    return this.space({ sources: known ? owns : "all" });
+    return this.space({ ...options, sources: known ? owns : "all" });
   }
 
   spaceOf(kernel: Kernel): Tenant {

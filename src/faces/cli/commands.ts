@@ -42,4 +42,10 @@ export const commands: Record<string, Entry[]> = {
     ["resume", "lift a stop", () => import("./commands/stop.ts")],
     ["set-status", "deprecate, disable or restore an operator", () => import("./commands/set-status.ts")],
   ],
+  Credentials: [
+    ["secret", "set, list and remove encrypted secrets", () => import("./commands/secret.ts")],
+    ["token", "make, list and revoke bearer tokens", () => import("./commands/token.ts")],
+    ["login", "log in to a source with OAuth", () => import("./commands/login.ts")],
+    ["logout", "forget a source's login", () => import("./commands/logout.ts")],
+  ],
 };

@@ -12,7 +12,7 @@ export const define: Define = (command, cli) => {
     .option("--replaced-by <name>", "the operator that callers of a deprecated one should use")
     .addOption(reasonOption())
     .action(async (name, status, { replacedBy, ...options }) => {
-      const space = await cli.spaceWith(name);
+      const space = await cli.spaceForCalls();
       const listing = await space.setStatus(name, status === "config" ? null : status, {
         ...decisionOf(options),
         replacedBy,

@@ -13,5 +13,6 @@ export function budgetTable(budgets: readonly BudgetUse[]): string {
 
 export const costText = (cost: Record<string, string>) =>
   Object.entries(cost)
+    .filter(([unit, amount]) => unit !== "calls" || amount !== "1")
     .map(([unit, amount]) => `${amount} ${unit}`)
     .join(", ");
