@@ -50,6 +50,8 @@ export function spellingsOf(secret: string): Needle[] {
   const hex = bytes.toString("hex");
   const escaped = new Set([secret, bytes.toString("base64"), ...inJson(secret), ...inUrl(secret), ...inHtml(secret)]);
   const encoded = new Set([hex, hex.toUpperCase(), ...inBase64(bytes)]);
+  // A key file is logged line by line, and a credentials document field by field.
+  if (/\s/.test(secret)) for (const part of secret.match(/[\w+/=-]{32,}/g) ?? []) escaped.add(part);
   return [
     ...Array.from(escaped, (text) => ({ text })),
     ...[...encoded].filter((text) => text.length >= SHORTEST_ANYWHERE).map((text) => ({ text, wraps: true })),

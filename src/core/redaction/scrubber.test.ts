@@ -76,6 +76,12 @@ test("a secret is found at every place in a long text, in any script", () => {
   }
 });
 
+test("a key of many lines is hidden when it is printed line by line", () => {
+  const body = randomBytes(144).toString("base64").match(/.{64}/g);
+  const lines = ["-----BEGIN PRIVATE KEY-----", ...body, "-----END PRIVATE KEY-----"];
+  expect(knowing(lines.join("\n")).value(body)).toEqual(["[redacted]", "[redacted]", "[redacted]"]);
+});
+
 test("secrets that overlap leave no part of either", () => {
   expect(knowing("abcdefgh1234", "1234ijklmnop").text("x abcdefgh1234ijklmnop y")).toBe("x [redacted] y");
 });

@@ -9,8 +9,8 @@ import type { Client, TokenEndpoint, Tokens } from "./grants.ts";
 export class Declined extends Failure {
   readonly reason: string;
 
-  constructor(url: string, reason: string, description: string | null | undefined) {
-    const words = description ? `${reason}: ${description.slice(0, 300)}` : reason;
+  constructor(url: string, reason: string, description: string | undefined) {
+    const words = description ? `${reason}: ${description}` : reason;
     super(`${new URL(url).host} gave no token (${words}).`, {
       code: "unavailable",
       delivery: "unsent",
@@ -35,7 +35,8 @@ const granted = z.object({
   expires_in: z.coerce.number().positive().optional().catch(undefined),
   scope: z.string().optional().catch(undefined),
 });
-const declined = z.object({ error: z.string().max(100), error_description: z.string().nullish() });
+// A long description is left out whole: the scrubber would not know half of a secret.
+const declined = z.object({ error: z.string().max(100), error_description: z.string().max(1000).catch("") });
 
 const BASIC = "client_secret_basic";
 const POST = "client_secret_post";

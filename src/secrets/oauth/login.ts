@@ -44,7 +44,7 @@ async function clientFor(account: Account, server: AuthorizationServer, redirect
   const fetchFn = fetchUntil(AbortSignal.timeout(RENEWAL_MS));
   const made = await registerClient(issuer, { metadata, clientMetadata, fetchFn, ...(scope && { scope }) }).catch(
     (error) => {
-      throw new Error(`${issuer} did not register a client (${messageOf(error).slice(0, 300)}). ${remedy}`);
+      throw new Error(`${issuer} did not register a client (${messageOf(error)}). ${remedy}`);
     },
   );
   return { id: made.client_id, secret: made.client_secret, method: made.token_endpoint_auth_method };
