@@ -63,8 +63,6 @@ async function failuresOf(program: Program, example: Example): Promise<string[]>
   }
   const context: Context = {
     call: async (_, input, options) => answer(options?.step ?? "", input),
-    began: async () => false,
-    resumed: false,
     // Only the wait before a retry listens to it.
     signal: AbortSignal.abort(),
     onAbort() {},

@@ -28,8 +28,9 @@ const ERROR = objectOf(
 /** A handler with no `with` gets those of `step`, `error` and `input` that it names, or all three. */
 function defaultMapping({ input }: Callee) {
   const offered = Object.entries({ step: "${{ failed.step }}", error: "${{ error }}", input: "${{ failed.input }}" });
-  const named = input?.properties ? offered.filter(([name]) => name in propertiesOf(input)) : offered;
-  return Object.fromEntries(named);
+  const fields = propertiesOf(input ?? {});
+  const takesAll = Object.keys(fields).length === 0 && input?.additionalProperties !== false;
+  return Object.fromEntries(offered.filter(([name]) => takesAll || name in fields));
 }
 
 export function linkStep(settings: StepSettings, outer: Scope, checker: Checker, find: Find): LinkedStep {

@@ -12,10 +12,10 @@ import { attempt, type Calls, type Ending, type StepError, stepError, unevaluate
 import type { Callee, Program, Step } from "./program.ts";
 import { inputFor } from "./recipe.ts";
 
-export type Context = Pick<RunContext, "call" | "signal" | "onAbort" | "progress" | "wantsProgress"> & {
-  resumed?: boolean;
-  began?(step: string): Promise<boolean>;
-};
+export type Context = Pick<
+  RunContext,
+  "call" | "resumed" | "began" | "signal" | "onAbort" | "progress" | "wantsProgress"
+>;
 
 const MOST_WARNINGS = 20;
 

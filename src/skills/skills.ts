@@ -8,7 +8,7 @@ import { mermaid } from "./graph.ts";
 import { type Lookup, linkAll, type Programs } from "./linker.ts";
 import { calleesOf, type Program } from "./program.ts";
 import type { Version } from "./recipe.ts";
-import { type Context, run } from "./run.ts";
+import { run } from "./run.ts";
 import type { SkillsSettings } from "./settings.ts";
 import { loadVersions, pinVersion, type SkillsHost } from "./versions.ts";
 
@@ -74,7 +74,7 @@ export async function openSkills(settings: SkillsSettings, host: SkillsHost): Pr
     const known = operators.get(program);
     if (known && (earlier ?? []).every((each, index) => each === known.earlier?.[index])) return known;
     const { recipe, callee, retired, validateInput, validateOutput } = program;
-    const reason = unfit(program);
+    const reason = retired ? `Version ${recipe.version} has been retired. Call the latest.` : unfit(program);
     const operator: Operator = {
       name: recipe.name,
       kind: "skill",
@@ -89,7 +89,7 @@ export async function openSkills(settings: SkillsSettings, host: SkillsHost): Pr
       version: recipe.version,
       earlier,
       uses: [...new Set(calleesOf(program.steps).map(({ name }) => name))],
-      async run(input, context: Context) {
+      async run(input, context) {
         if (reason && !context.resumed) {
           throw new Failure(`${recipe.name} cannot start. ${reason}`, {
             code: "unavailable",

@@ -243,15 +243,15 @@ chains:
   });
 
   test("tell their handler which stage failed, and fail with what the stages before it gave", async () => {
-    let heard;
-    const on = { a: () => ({ tag: "b" }), b: fails("Bad row."), echo: (given) => (heard = given) };
+    const heard = [];
+    const on = { a: () => ({ tag: "b" }), b: fails("Bad row."), echo: (given) => heard.push(given) };
     const outcome = await (await shop(on).open(chains)).agent().call("outer", { tag: "a" });
     expect(outcome).toMatchObject({
       status: "failed",
       error: { details: { step: "inner" } },
       partial: { inner: { look: { tag: "b" } } },
     });
-    expect(heard).toMatchObject({
+    expect(heard[0]).toMatchObject({
       step: "inner",
       input: { tag: "a" },
       error: { message: expect.stringContaining("Bad row.") },

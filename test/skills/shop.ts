@@ -54,7 +54,7 @@ export function shop(on = {}) {
     operator("look", "read", Tag, Tag, (given) => given),
     operator("mark", "write", Tag, Tag, (given) => given),
     operator("put", "write", Tag, Tag, (given) => given, { idempotent: true }),
-    operator("echo", "read", z.looseObject({}), undefined, (given) => given),
+    operator("echo", "read", { type: "object" }, undefined, (given) => given),
   ];
   const open = async (yaml, options?) => {
     const config = {

@@ -173,7 +173,8 @@ export class Inference {
     const [a = ANY, b = ANY] = args;
     const lists = b.cases.length > 0 && b.cases.every(({ kind }) => kind === "array");
     const other = node.name === "in" && lists ? itemsIn(b.cases) : /^[=!]=$/.test(node.name) ? b : ANY;
-    if (neverEqual(a, other)) {
+    // Two constants are no slip: one of them may have come from the environment.
+    if (!node.args.every(isConstant) && neverEqual(a, other)) {
       this.problems.add(
         `${node.text} compares ${describe(a.cases)} with ${describe(other.cases)}, which are never equal`,
       );
@@ -263,6 +264,9 @@ export class Inference {
     }
   }
 }
+
+const isConstant = (node: Node): boolean =>
+  node.op === "literal" || (node.op === "list" && node.items.every(isConstant));
 
 /** A wrong kind or a misspelt enum value. A test for null, or past a bound, is only careful. */
 function neverEqual(a: Shape, b: Shape): boolean {
