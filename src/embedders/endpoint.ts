@@ -46,7 +46,9 @@ export function endpointModel(settings: EndpointSettings, credentials: Credentia
     async run(texts, signal) {
       const { response, body } = await post(texts, signal);
       if (!response.ok) {
-        throw failure(`answered ${response.status}: ${body.slice(0, 300)}`, {
+        // Cut between words: half of an echoed key would not be known as a secret, and so not be scrubbed.
+        const said = body.length > 300 ? body.slice(0, 300).replace(/\S*$/, "…") : body;
+        throw failure(`answered ${response.status}: ${said}`, {
           transient: response.status === 429 || response.status >= 500,
           retryAfterMs: retryAfterMs(response.headers.get("retry-after")),
         });

@@ -1,6 +1,7 @@
 // The process that runs a local model, one job at a time. It ends when its parent does.
 
 import { createRequire } from "node:module";
+import { availableParallelism } from "node:os";
 import { messageOf } from "../core/failure.ts";
 
 export interface Job {
@@ -14,7 +15,7 @@ export type Answer = { vectors: Float32Array[] } | { error: string };
 
 type Extractor = (text: string, options: { pooling: string }) => Promise<{ data: ArrayLike<number> }>;
 interface Transformers {
-  pipeline(task: "feature-extraction", model: string, options: { dtype: string }): Promise<Extractor>;
+  pipeline(task: "feature-extraction", model: string, options: object): Promise<Extractor>;
 }
 
 const PACKAGE = "@huggingface/transformers";
@@ -35,7 +36,12 @@ let extract: Extractor | undefined;
 
 async function work({ folder, model, precision, pooling, texts }: Job): Promise<Answer> {
   try {
-    extract ??= await findTransformers(folder).pipeline("feature-extraction", model, { dtype: precision });
+    // The runtime would otherwise spin on every core, the gateway's included.
+    const session_options = { intraOpNumThreads: Math.ceil(availableParallelism() / 2) };
+    extract ??= await findTransformers(folder).pipeline("feature-extraction", model, {
+      dtype: precision,
+      session_options,
+    });
     // One at a time: a batch is padded to its longest text, which on a CPU costs more than batching saves.
     const vectors: Float32Array[] = [];
     for (const text of texts) vectors.push(Float32Array.from((await extract(text, { pooling })).data));

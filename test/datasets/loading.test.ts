@@ -1,0 +1,161 @@
+import { execFileSync } from "node:child_process";
+import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { openDataset, TICKETS } from "../support/datasets.ts";
+import { toyEndpoint } from "../support/embedders.ts";
+
+const ADDED = "7,archived,west,1,2024-05-01T00:00:00Z,false,delta,Brand new row\n";
+const health = (kernel) => kernel.sources().find(({ name }) => name === "t").health;
+const indexes = (folder) =>
+  readdirSync(folder, { recursive: true })
+    .filter((path) => /snapshot-\w+\.db$/.test(path))
+    .map((path) => join(folder, path));
+
+/** The ids of the processes that run SQL for the dataset in `folder`. */
+const processes = (folder) =>
+  execFileSync("ps", ["-ww", "-eo", "pid,args"], { encoding: "utf8" })
+    .split("\n")
+    .filter((line) => line.includes("sqlite/process.js") && line.includes(folder))
+    .map((line) => Number.parseInt(line, 10));
+
+test("a changed file is swapped in whole, with its new values offered, and only its changed rows are embedded", async () => {
+  const endpoint = await toyEndpoint();
+  const { kernel, save, data, ids, call } = await openDataset(
+    TICKETS,
+    { similar: ["note"] },
+    { embedder: endpoint.settings },
+  );
+  await data("similar", { text: "late" });
+  const { nextCursor } = await data("query", { limit: 1 });
+  endpoint.texts.length = 0;
+  save(TICKETS + ADDED + ADDED.replace("7", "8"));
+  const totals = new Set();
+  await expect.poll(async () => totals.add((await data("count")).total).has(8)).toBe(true);
+  expect(totals).not.toContain(7);
+  expect(await ids("query", { where: { state: "archived" } })).toEqual([7, 8]);
+  await expect.poll(() => JSON.stringify(kernel.agent("all").describe("t_query").contract)).toContain("archived");
+  expect(await ids("similar", { text: "new row", limit: 2 })).toEqual([7, 8]);
+  expect(endpoint.texts).toEqual(["Brand new row", "new row"]);
+  expect((await call("query", { cursor: nextCursor })).error.message).toMatch(/data has changed/);
+});
+
+test("a file that cannot be loaded leaves the last good rows serving, with a warning, until it is mended", async () => {
+  const { kernel, save, call, data } = await openDataset(TICKETS);
+  save(`${TICKETS}7,"open`);
+  await expect.poll(() => health(kernel).reason).toMatch(/t\.csv cannot be loaded.*row 8/);
+  expect(await call("count")).toMatchObject({
+    data: { total: 6 },
+    warnings: [expect.stringContaining("version before")],
+  });
+  save(TICKETS + ADDED);
+  await expect.poll(() => health(kernel).state).toBe("up");
+  expect((await data("count")).total).toBe(7);
+});
+
+test("a file that is missing at the start is loaded when it appears", async () => {
+  const { kernel, save, call } = await openDataset(undefined);
+  expect(health(kernel).reason).toMatch(/There is no file/);
+  save(TICKETS);
+  await expect.poll(async () => (await call("count")).data).toEqual({ total: 6 });
+});
+
+test("kernels that share a folder share one index and one embedding, which outlast a restart", async () => {
+  const endpoint = await toyEndpoint();
+  const more = { embedder: endpoint.settings };
+  const first = await openDataset(undefined, {}, more);
+  const second = await openDataset(TICKETS, {}, more, first.folder);
+  for (const { call } of [first, second])
+    await expect.poll(async () => (await call("similar", { text: "x" })).status).toBe("ok");
+  const built = indexes(first.folder).map((path) => statSync(path).ino);
+  await Promise.all([first.kernel.close(), second.kernel.close()]);
+  expect(processes(first.folder)).toEqual([]);
+  await (await openDataset(TICKETS, {}, more, first.folder)).data("similar", { text: "x" });
+  expect(indexes(first.folder).map((path) => statSync(path).ino)).toEqual([built[0]]);
+  expect(endpoint.texts.filter((text) => text !== "x")).toHaveLength(6);
+});
+
+test.each([
+  ["deleted", (index) => rmSync(dirname(index), { recursive: true })],
+  ["damaged", (index) => writeFileSync(index, "not a database".repeat(500))],
+])("an index that is %s, and a process that dies, are replaced", async (_, spoil) => {
+  const { folder, call } = await openDataset(TICKETS, {}, { embedder: (await toyEndpoint()).settings });
+  await call("similar", { text: "late" });
+  spoil(indexes(folder)[0]);
+  for (const pid of processes(folder)) process.kill(pid, "SIGKILL");
+  await expect.poll(async () => (await call("count")).data).toEqual({ total: 6 });
+  await expect.poll(async () => (await call("similar", { text: "late" })).data?.results).toHaveLength(6);
+});
+
+test("a query that does not end holds up no other caller, and its process is ended with it", async () => {
+  const { folder, call, data } = await openDataset(TICKETS);
+  const [stuck] = processes(folder);
+  process.kill(stuck, "SIGSTOP");
+  const cancel = new AbortController();
+  const slow = call("query", {}, "all", { signal: cancel.signal });
+  expect((await data("count", {}, "some")).total).toBe(6);
+  cancel.abort();
+  expect((await slow).error.code).toBe("cancelled");
+  await expect.poll(() => processes(folder)).not.toContain(stuck);
+});
+
+test("while the embedder is down only similar fails, and it recovers by itself", async () => {
+  const endpoint = await toyEndpoint();
+  endpoint.answer = (response) => response.writeHead(500).end("no model");
+  const { call, data } = await openDataset(TICKETS, { breaker: { cooldown: "50ms" } }, { embedder: endpoint.settings });
+  expect((await call("similar", { text: "late" })).error).toMatchObject({
+    code: "unavailable",
+    message: expect.stringContaining("no model"),
+  });
+  expect((await data("search", { text: "late" })).total).toBe(2);
+  endpoint.answer = undefined;
+  await expect.poll(async () => (await call("similar", { text: "late" })).status).toBe("ok");
+});
+
+test("rows with no id of their own get ids that outlast changes to other rows", async () => {
+  const { save, ids, data } = await openDataset("name,n\nann,1\nbob,2\nbob,2\n");
+  const before = await ids("query");
+  expect(new Set(before).size).toBe(3);
+  save("name,n\nnew,0\nann,1\nbob,2\nbob,2\n");
+  await expect.poll(async () => (await ids("query")).slice(1)).toEqual(before);
+  expect((await data("query", { where: { id: before[0] } })).results).toMatchObject([{ name: "ann" }]);
+});
+
+test("an id column that repeats is kept as data, unless the settings insist on it", async () => {
+  const content = "id,n\n1,1\n1,2\n";
+  const { results } = await (await openDataset(content)).data("query");
+  expect(results).toEqual([1, 2].map((n) => ({ _id: expect.any(String), id: 1, n })));
+  expect(health((await openDataset(content, { id: "id" })).kernel).reason).toMatch(/Rows 2 and 3 have the same value/);
+});
+
+test("added rows are seen by the next call, replace by id, and outlast the cache", async () => {
+  const settings = { dataset: true, columns: { price: "number" } };
+  const { kernel, folder, data } = await openDataset(undefined, settings);
+  expect(await data("query")).toEqual({ results: [], total: 0 });
+  const rows = kernel.dataset("t");
+  const ids = await rows.add([{ id: "a", price: 1, tags: ["red"] }, { id: "b", price: 2 }, { price: 3 }]);
+  await rows.add([{ id: "a", price: 10, tags: ["green"] }]);
+  expect((await data("search", { text: "green" })).results).toMatchObject([{ id: "a", price: 10, tags: ["green"] }]);
+  expect(await rows.remove([ids[2], "nobody"])).toBe(1);
+  await expect(
+    rows.add([
+      { id: "c", price: 1 },
+      { id: "d", price: "cheap" },
+    ]),
+  ).rejects.toThrow(/rows\[1\] has "cheap"/);
+  expect((await data("count")).total).toBe(2);
+
+  await kernel.close();
+  rmSync(dirname(indexes(folder)[0]), { recursive: true });
+  const [again, beside] = [
+    await openDataset(undefined, settings, {}, folder),
+    await openDataset(undefined, settings, {}, folder),
+  ];
+  expect(await again.ids("query")).toEqual(["a", "b"]);
+  await again.kernel.dataset("t").add([{ id: "c" }]);
+  await expect.poll(() => beside.ids("query")).toEqual(["a", "b", "c"]);
+});
+
+test("rows cannot be added to a file", async () => {
+  await expect((await openDataset(TICKETS)).kernel.dataset("t").add([{ id: 9 }])).rejects.toThrow(/read from a file/);
+});
