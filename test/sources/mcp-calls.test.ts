@@ -123,6 +123,20 @@ describe("a server's questions", () => {
     expect(bobs.asked).toEqual([]);
   });
 
+  test("when two clients are asked at the same moment, one is refused and the other gets its own question", async () => {
+    const { ada, bob, data } = await start();
+    const clients = { ada: clientAnswering(accept), bob: clientAnswering(accept) };
+    const put = (agent) => ({ ...question, params: { message: agent.name }, later: true });
+    const calls = [ada, bob].map((agent) => agent.call("s_ask", put(agent), { client: clients[agent.name] }));
+    await held(data, 2);
+    await data("s_release");
+    expect((await Promise.all(calls)).filter(({ data }) => data.result)).toHaveLength(1);
+    const asked = Object.entries(clients).flatMap(([name, { asked }]) =>
+      asked.map(({ params }) => params.message === name),
+    );
+    expect(asked).toEqual([true]);
+  });
+
   test("two calls of one client may ask at once", async () => {
     const { ada } = await start();
     const client = clientAnswering(accept);

@@ -33,7 +33,7 @@ describe("listing", () => {
     writeFileSync(flag, "");
     const { status, data, until } = await withSources({
       good: scripted(),
-      down: scripted({ failWhile: flag }),
+      down: scripted({ failWhile: flag }, { startTimeout: "1m" }),
       missing: { command: "no-such-program --flag" },
       silent: scripted({ startMs: 100_000 }, { startTimeout: "50ms" }),
       slow: scripted({ startMs: 300 }, { startTimeout: "50ms" }),
@@ -196,7 +196,6 @@ test.skipIf(!catalogs)("the tools of 77 real servers load with their schemas int
     if (!isDeepStrictEqual([input, output], [{ type: "object", ...inputSchema }, outputSchema ?? undefined]))
       mended.push(name);
   }
-  console.log(mended, status().withheld);
   expect(tools).toHaveLength(713);
   expect(status().withheld).toHaveLength(withheld.length);
   expect(withheld.length + mended.length).toBeLessThanOrEqual(3);

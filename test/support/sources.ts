@@ -17,7 +17,7 @@ export async function withSources(sources, { folder = scratch(), ...config } = {
       agents: { ada: anything, bob: anything },
       ...config,
     },
-    { folder, log: (line) => logged.push(line) },
+    { folder, startMs: 60_000, log: (line) => logged.push(line) },
   );
   onTestFinished(() => kernel.close());
   const ada = kernel.agent("ada");

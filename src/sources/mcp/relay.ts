@@ -16,7 +16,7 @@ const CAPABILITY_FOR: Record<string, Relayed[number] | undefined> = {
   "sampling/createMessage": "sampling",
   "roots/list": "roots",
 };
-const HOLD_MS = 10_000;
+const HOLD_MS = 5000;
 /** How long a call that was given up may still be running, and asking, in the server. */
 const LINGER_MS = 30_000;
 const MOST_QUESTIONS = 1000;
@@ -26,8 +26,14 @@ export function relayedCapabilities(capabilities: JsonObject, relayed: Relayed):
   return Object.fromEntries(relayed.flatMap((name) => (capabilities[name] ? [[name, capabilities[name]]] : [])));
 }
 
-/** Puts a server's request to the caller's client. */
-export async function ask(caller: RunContext, request: JsonObject, relayed: Relayed, signal: AbortSignal) {
+/** Puts a server's request to the caller's client. `key` is a 2026 server's name for it. */
+export async function ask(
+  caller: RunContext,
+  request: JsonObject,
+  relayed: Relayed,
+  signal: AbortSignal,
+  key?: string,
+) {
   const method = String(request.method);
   const capability = CAPABILITY_FOR[method];
   if (!capability || !relayed.includes(capability)) {
@@ -36,7 +42,7 @@ export async function ask(caller: RunContext, request: JsonObject, relayed: Rela
   if (!caller.client?.capabilities[capability]) {
     throw new Failure(`The tool needs ${capability}, which the caller's client does not offer.`);
   }
-  return caller.client.request(method, isObject(request.params) ? request.params : {}, signal);
+  return caller.client.request(method, isObject(request.params) ? request.params : {}, signal, key);
 }
 
 type Caller = Pick<RunContext, "agent" | "client" | "conversation">;
@@ -80,7 +86,7 @@ export class Relay {
       request,
       suspects: new Set(running),
       absent: certain ? [] : [...this.#lingering.values()],
-      hold: setTimeout(() => this.#refuse(question), HOLD_MS).unref(),
+      hold: setTimeout(() => this.#breakTie(question), HOLD_MS).unref(),
       withdrawn: new AbortController(),
     };
     this.#questions.set(request.id, question);
@@ -131,6 +137,12 @@ export class Relay {
     else if (!question.hold || !others.every((other) => isSameCaller(caller, other))) return;
     else if (question.absent.every((other) => isSameCaller(caller, other))) this.#put(question, caller);
     else this.#refuse(question);
+  }
+
+  /** Two calls whose questions are both held wait for each other, until one is refused. */
+  #breakTie(question: Question): void {
+    if ([...this.#questions.values()].some((other) => other !== question && other.hold)) this.#refuse(question);
+    else question.hold?.refresh();
   }
 
   #put(question: Question, caller: RunContext): void {

@@ -125,7 +125,7 @@ export class Session {
         if (questions.length === 0) await sleep(ROUND_PAUSE_MS, undefined, { signal: over.signal });
         const answers = await Promise.all(
           questions.map(async ([key, question]) => {
-            return [key, await ask(caller, isObject(question) ? question : {}, this.#settings.relay, over.signal)];
+            return [key, await ask(caller, isObject(question) ? question : {}, this.#settings.relay, over.signal, key)];
           }),
         );
         over.signal.throwIfAborted();

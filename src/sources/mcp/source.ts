@@ -137,7 +137,7 @@ class McpSource implements Source {
   }
 
   #down({ message }: Failure, lastWords?: string): void {
-    this.#degrade(lastWords ? `${message} Its last output:\n${lastWords}` : message);
+    this.#degrade(lastWords ? `${message}\nIts last output:\n${lastWords}` : message);
   }
 
   #degrade(reason: string): void {

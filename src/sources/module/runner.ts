@@ -5,7 +5,7 @@ import { parentPort, workerData } from "node:worker_threads";
 import { isStandard } from "../../core/contract/standard.ts";
 import { describeIssues } from "../../core/contract/validate.ts";
 import { ConfigError, Failure } from "../../core/failure.ts";
-import { parseJson, stringifyJson } from "../../core/json.ts";
+import { isObject, parseJson, stringifyJson } from "../../core/json.ts";
 import type { Operator, Result } from "../../core/operator.ts";
 import { Channel } from "./channel.ts";
 import { contextOf } from "./context.ts";
@@ -24,7 +24,9 @@ async function check(operator: number, side: "input" | "output", value: unknown)
 function asJson(value: unknown, otherwise: unknown): Verdict {
   try {
     const shown = parseJson(stringifyJson(value));
-    return isDeepStrictEqual(shown, value) ? { value } : { value: shown, converted: true };
+    return isDeepStrictEqual(shown, value)
+      ? { value }
+      : { value: isObject(shown) ? shown : otherwise, converted: true };
   } catch {
     return { value: otherwise, converted: true };
   }
