@@ -1,13 +1,13 @@
 // What a durable step costs, beside Mastra and LangGraph with their SQLite stores, and how forEach grows.
-// Parts: `steps`, `forEach`. Every contender runs in a process of its own, and each peer meets toolkernel on the same
+// Parts: `langgraph`, `mastra`, `forEach`. Each contender has its own process, and meets toolkernel on the same
 // Node: Mastra needs 22 (set BENCH_NODE, or have one in .ci/tools), and LangGraph's driver is built for this one.
 
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { closeSync, existsSync, fdatasyncSync, openSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { scratchFolder } from "../harness/processes.js";
-import { interleave } from "../harness/rounds.js";
+import { interleave, median } from "../harness/rounds.js";
 import { printTable, printTarget } from "../harness/table.js";
 
 const installed = join(
@@ -24,28 +24,37 @@ async function measure(node, script, ...args) {
   return JSON.parse(stdout.trim().split("\n").at(-1));
 }
 
-async function steps({ rounds, seconds }) {
-  if (!modernNode) console.log("Skipping Mastra: it needs Node 22.");
-  for (const [peer, node] of [
-    ["langgraph", process.execPath],
-    ["mastra", modernNode],
-  ]) {
-    if (!node) continue;
-    const names = ["toolkernel, reads", "toolkernel, writes", peer];
-    const rows = await interleave(
-      Object.fromEntries(names.map((name) => [name, () => measure(node, "steps.js", name, seconds)])),
-      { rounds },
-    );
-    printTable(`A step of ten, Node ${rows[peer].node}`, rows, { wallUs: "wall µs", cpuUs: "CPU µs" });
-    for (const [name, target] of [
-      [names[0], 10],
-      [names[1], 3],
-    ]) {
-      printTarget(`${name} against ${peer}, wall time`, rows[peer].wallUs / rows[name].wallUs, target);
-      printTarget(`${name} against ${peer}, CPU`, rows[peer].cpuUs / rows[name].cpuUs, target);
+/** What the disk takes to make a small write safe from power loss. toolkernel waits for that before each write. */
+function syncUs() {
+  const file = openSync(join(scratchFolder(), "sync"), "w");
+  const times = Array.from({ length: 200 }, () => {
+    writeSync(file, Buffer.alloc(4096), 0, 4096, 0);
+    const start = performance.now();
+    fdatasyncSync(file);
+    return (performance.now() - start) * 1000;
+  });
+  closeSync(file);
+  return median(times);
+}
+
+async function against(peers, node, { rounds, seconds }) {
+  const names = ["toolkernel, reads", "toolkernel, reads that wait", "toolkernel, writes", ...peers];
+  const contenders = names.map((name) => [name, () => measure(node, "steps.js", name, seconds)]);
+  const rows = await interleave(Object.fromEntries(contenders), { rounds });
+  const [peer] = peers;
+  const columns = { oneUs: "one run at a time", cpuUs: "of which CPU", manyUs: "32 runs at once" };
+  printTable(`µs a step, Node ${rows[peer].node}`, rows, columns);
+  for (const [name, target] of Object.entries({ "toolkernel, reads": 10, "toolkernel, writes": 3 })) {
+    for (const metric of ["oneUs", "manyUs"]) {
+      printTarget(`${name} against ${peer}, ${columns[metric]}`, rows[peer][metric] / rows[name][metric], target);
     }
   }
+  console.log(`One bare sync of this disk takes ${Math.round(syncUs())} µs.`);
 }
+
+const langgraph = (options) => against(["langgraph", "langgraph, synced"], process.execPath, options);
+const mastra = (options) =>
+  modernNode ? against(["mastra"], modernNode, options) : console.log("Skipping Mastra: it needs Node 22.");
 
 async function forEach({ rounds }) {
   const sizes = [1000, 10_000, 40_000].map((size) => [
@@ -57,7 +66,7 @@ async function forEach({ rounds }) {
 }
 
 export default async function skills(options) {
-  for (const [name, part] of Object.entries({ steps, forEach })) {
+  for (const [name, part] of Object.entries({ langgraph, mastra, forEach })) {
     if (!options.part || options.part === name) await part(options);
   }
 }

@@ -1,8 +1,9 @@
-// One contender, running a workflow of ten steps over and over, one run at a time. Each step adds one to the number
+// One contender, running a workflow of ten steps over and over. Each step adds one to the number
 // that the step before it gave, and every step is recorded in a SQLite file. Usage: steps.js FOLDER NAME SECONDS
 
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import * as z from "zod";
 import { drive } from "../../harness/rounds.js";
 
@@ -11,7 +12,7 @@ const ids = Array.from({ length: 10 }, (_, index) => `s${index}`);
 const Count = z.object({ n: z.number() });
 const add = ({ n }) => ({ n: n + 1 });
 
-async function toolkernel(effect) {
+async function toolkernel(effect, run = add) {
   const { createKernel, defineOperator } = await import("../../../dist/index.js");
   const steps = ids.map((id, index) => ({
     id,
@@ -19,9 +20,7 @@ async function toolkernel(effect) {
     with: { n: `\${{ ${index ? `steps.${ids[index - 1]}` : "input"}.n }}` },
   }));
   const config = {
-    operators: [
-      defineOperator({ name: "add", description: "Adds one.", effect, input: Count, output: Count, run: add }),
-    ],
+    operators: [defineOperator({ name: "add", description: "Adds one.", effect, input: Count, output: Count, run })],
     skills: { ten: { description: "Adds ten.", input: Count, steps } },
     agents: { bench: { allow: ["ten", "add"] } },
   };
@@ -41,14 +40,16 @@ async function mastra() {
   return async (n) => (await (await workflow.createRun()).start({ inputData: { n } })).result;
 }
 
-async function langgraph() {
+async function langgraph(synced) {
   const { Annotation, END, START, StateGraph } = await import("@langchain/langgraph");
   const { SqliteSaver } = await import("@langchain/langgraph-checkpoint-sqlite");
   // toolkernel's own copy of the same driver, which has been compiled.
   const Database = createRequire(new URL("../../../", import.meta.url))("better-sqlite3");
   const graph = new StateGraph(Annotation.Root({ n: Annotation() }));
   for (const [index, id] of ids.entries()) graph.addNode(id, add).addEdge(ids[index - 1] ?? START, id);
-  const checkpointer = new SqliteSaver(new Database(join(folder, "langgraph.db")));
+  const db = new Database(join(folder, "langgraph.db"));
+  if (synced) db.pragma("synchronous = FULL");
+  const checkpointer = new SqliteSaver(db);
   const compiled = graph.addEdge(ids.at(-1), END).compile({ checkpointer });
   return (n) => compiled.invoke({ n }, { configurable: { thread_id: crypto.randomUUID() } });
 }
@@ -56,7 +57,10 @@ async function langgraph() {
 const contenders = {
   "toolkernel, reads": () => toolkernel("read"),
   "toolkernel, writes": () => toolkernel("write"),
+  // Steps that end in one turn of the event loop share a commit. These do not, as with a tool in another process.
+  "toolkernel, reads that wait": () => toolkernel("read", (input) => setImmediate(add(input))),
   mastra,
+  "langgraph, synced": () => langgraph(true),
   langgraph,
 };
 const start = await contenders[name]();
@@ -67,12 +71,14 @@ async function once(turn) {
   if (result?.n !== n + ids.length) throw new Error(`${name} gave ${JSON.stringify(result)} for ${n}`);
 }
 
-await drive(once, { seconds: Number(seconds) });
+const stepUs = ({ perSecond }) => 1e6 / perSecond / ids.length;
+const time = { seconds: Number(seconds) };
+await drive(once, { ...time, callers: 8 });
 const before = process.cpuUsage();
-const { count, perSecond } = await drive(once, { seconds: Number(seconds) });
+const one = await drive(once, time);
 const { user, system } = process.cpuUsage(before);
+const many = await drive(once, { ...time, callers: 32 });
 const node = Number.parseInt(process.versions.node, 10);
-console.log(
-  JSON.stringify({ node, wallUs: 1e6 / perSecond / ids.length, cpuUs: (user + system) / count / ids.length }),
-);
+const cpuUs = (user + system) / one.count / ids.length;
+console.log(JSON.stringify({ node, oneUs: stepUs(one), cpuUs, manyUs: stepUs(many) }));
 process.exit();
