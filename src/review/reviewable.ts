@@ -12,7 +12,7 @@ import type { ReviewSettings } from "./settings.ts";
 export type Supposed = ReadonlyMap<string, Contract | undefined>;
 
 export interface Reviewable extends Space {
-  readonly config: KernelSettings & { review: ReviewSettings; sources: Record<string, object>; embedder?: unknown };
+  readonly config: KernelSettings & { review: ReviewSettings; sources: Record<string, object> };
   readonly problems: readonly Problem[];
   readonly contracts: Pins;
   readonly skills: Skills;

@@ -1,6 +1,6 @@
 // What is wrong with the config and its sources, as opposed to any one contract.
 
-import type { Rule } from "../rule.ts";
+import type { Rule, Subject } from "../rule.ts";
 
 const config: Rule = {
   id: "config",
@@ -26,18 +26,25 @@ const sourceDown: Rule = {
     ),
 };
 
+/** What the sources withhold: a dataset's search by meaning, or else anything else. */
+const withheldIn = ({ space }: Subject, similar: boolean) =>
+  space.sources().flatMap(({ name: source, withheld }) => {
+    const dataset = "dataset" in (space.config.sources[source] ?? {});
+    return withheld
+      .filter(({ name }) => similar === (dataset && name === "similar"))
+      .map((each) => ({ source, ...each }));
+  });
+
 const withheldTool: Rule = {
   id: "withheld-tool",
   severity: "warning",
   summary: "A tool that is not offered, as its schema has no plain meaning or its name is taken.",
-  check: ({ space }) =>
-    space.sources().flatMap(({ name: source, withheld }) =>
-      withheld.map(({ name, reason }) => ({
-        source,
-        message: `${name} is withheld: ${reason}`,
-        fix: "Mend its definition at the source.",
-      })),
-    ),
+  check: (subject) =>
+    withheldIn(subject, false).map(({ source, name, reason }) => ({
+      source,
+      message: `${name} is withheld: ${reason}`,
+      fix: "Mend its definition at the source.",
+    })),
 };
 
 const uncheckedLink: Rule = {
@@ -52,18 +59,16 @@ const uncheckedLink: Rule = {
     })),
 };
 
-const noEmbedder: Rule = {
-  id: "no-embedder",
+const noSimilar: Rule = {
+  id: "no-similar",
   severity: "note",
-  summary: "A dataset that cannot be searched by meaning, as no embedder is configured.",
-  check: ({ space: { config } }) =>
-    Object.entries(config.embedder ? {} : config.sources)
-      .filter(([, settings]) => "dataset" in settings)
-      .map(([source]) => ({
-        source,
-        message: `With no embedder there is no ${source}_similar, to search by meaning and across languages.`,
-        fix: "Set `embedder` to an OpenAI-compatible endpoint or a local model; docs/datasets.md shows how.",
-      })),
+  summary: "A dataset that cannot be searched by meaning, and how to get that.",
+  check: (subject) =>
+    withheldIn(subject, true).map(({ source, reason }) => ({
+      source,
+      message: `There is no ${source}_similar, to search by meaning: ${reason}.`,
+      fix: "If it is not wanted, set `similar: false` on the source.",
+    })),
 };
 
-export const setupRules = [config, sourceDown, withheldTool, uncheckedLink, noEmbedder];
+export const setupRules = [config, sourceDown, withheldTool, uncheckedLink, noSimilar];
