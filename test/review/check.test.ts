@@ -60,8 +60,11 @@ test.each([
   ["unexplained-identifier", taking({ cartId: { type: "string" } }), taking({ cartId: field("string") })],
   [
     "unexplained-field",
-    taking({ depth: { type: "integer" } }),
-    { ...taking({ depth: { type: "integer" } }), description: "Returns lines.\n\nArgs:\n  depth: how far to go" },
+    taking({ depth: { type: "integer" }, mode: { type: "string" } }),
+    {
+      ...taking({ depth: { type: "integer" }, mode: { type: "string" } }),
+      description: "Returns lines.\n\nArgs:\n  depth: how far to go",
+    },
   ],
   ["unexplained-empty", { ...search, description: "Searches past orders by words." }, search],
   ["hidden-text", { description: "Returns lines.\u{e0049}\u{e0067}" }, { description: "Returns lines 👩‍👩‍👧." }],

@@ -43,7 +43,7 @@ const noWhenToUse: Rule = {
   }),
 };
 
-const isIdentifier = ({ name }: Field) => /(^|_)(id|ids|uuid|guid|sha|slug|handle)$/.test(name);
+const isIdentifier = ({ name }: Field) => /(^|_)(id|ids|identifier|uuid|guid|sha|slug|handle)$/.test(name);
 
 /** Nothing in the schema or in the tool's description speaks of it. */
 function unexplained(field: Field, description: string): boolean {
@@ -76,15 +76,15 @@ const isPlain = ({ name, types }: Field) => PLAIN.test(name) || types.join() ===
 const unexplainedField: Rule = {
   id: "unexplained-field",
   severity: "warning",
-  summary: "Arguments that neither the schema nor the description explains.",
+  summary: "Two or more arguments that neither the schema nor the description explains.",
   check: eachOperator(({ contract }) => {
     const bare = inputFields(contract).filter(
       (field) =>
         !(field.required && isIdentifier(field)) && !isPlain(field) && unexplained(field, contract.description),
     );
     return (
-      bare.length > 0 && {
-        field: bare.length === 1 ? `input.${bare[0]?.path}` : "input",
+      bare.length > 1 && {
+        field: "input",
         message: `Nothing explains ${some(bare.map((field) => field.key))}.`,
         fix: "Give each a `description`: what it means, and what form it takes.",
       }

@@ -5,12 +5,15 @@ import type { Listing } from "../../core/operator.ts";
 import { formatDuration } from "../../core/units.ts";
 import type { Reviewable } from "../reviewable.ts";
 import { eachOperator, eachSource, type Found, groupBy, type Rule } from "../rule.ts";
-import { ADDS, READS, REMOVES, some, termsOf, verbOf, WRITES } from "./vocabulary.ts";
+import { type Field, inputFields } from "./fields.ts";
+import { ADDS, READS, REMOVES, some, termSet, termsOf, verbOf, WRITES } from "./vocabulary.ts";
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 /** Fewer calls than these say too little. */
 const CALLS_TO_JUDGE_A_TIMEOUT = 20;
 const CALLS_TO_JUDGE_A_GRANT = 100;
+
+const CREATES = termSet("create");
 
 const isGranted = (space: Reviewable, name: string) =>
   space.agents().some((agent) => space.agent(agent.name).describe(name));
@@ -20,10 +23,11 @@ function needsKey({ kind, effect, risk, tool, settings, contract }: Listing): bo
   if (kind !== "tool" || effect !== "write" || idempotent || contract.hints?.idempotentHint) return false;
   if (typeof idempotency === "object" && idempotency.key) return false;
   const verb = verbOf(tool);
+  // What is created under a name or at a path that the caller chooses is not created twice.
+  const isAddress = ({ name, required }: Field) => required && /(^|_)(name|path|filename|branch)$/.test(name);
+  const adds = ADDS.has(verb) && !(CREATES.has(verb) && inputFields(contract).some(isAddress));
   // What is deleted twice is as gone as what is deleted once.
-  return (
-    cost !== undefined || ADDS.has(verb) || (risk === "high" && !REMOVES.has(verb) && !contract.hints?.destructiveHint)
-  );
+  return cost !== undefined || adds || (risk === "high" && !REMOVES.has(verb) && !contract.hints?.destructiveHint);
 }
 
 const writeWithoutKey: Rule = {

@@ -77,9 +77,11 @@ const missingEnum: Rule = {
   check: eachField((field) => {
     if (field.types.join() !== "string" || hasKeyword(field, "enum", "const", "pattern", "format")) return undefined;
     if (OPEN_SET.test(field.text)) return undefined;
-    const list = CLOSED_SETS.map((pattern) => pattern.exec(field.text)?.[1]).find(Boolean);
+    const bullets = Array.from(field.text.matchAll(/^ *[-*] ["'`]([\w-]+)["'`]/gm), ([, value]) => value);
+    const written = CLOSED_SETS.map((pattern) => pattern.exec(field.text)?.[1]).find(Boolean);
+    const list = bullets.length > 1 ? bullets.join(", ") : written;
     if (!list) return undefined;
-    const values = list.replace(/ ?\([^()]*\)/g, "").split(/, ?(?:or |and )?| or | ?\| ?/);
+    const values = list.replace(/ ?\([^()]*\)|["'`]|\.$/g, "").split(/, ?(?:or |and )?| or | ?\| ?/);
     return {
       message: `${field.key} is said to be one of ${some(values)}, but any text passes.`,
       fix: "List the values in `enum`, so that a wrong one is refused with the right ones named.",
