@@ -2,6 +2,7 @@
 
 import type { Problem } from "../core/failure.ts";
 import type { Contract, Operator } from "../core/operator.ts";
+import type { Health } from "../core/source.ts";
 import type { Space } from "../kernel/api.ts";
 import type { Pins } from "../kernel/contracts/pins.ts";
 import type { KernelSettings } from "../kernel/settings.ts";
@@ -25,3 +26,5 @@ export interface Reviewable extends Space {
     agents: Record<string, { allow: string[]; confirm: "never" }>,
   ): Promise<Space & { close(): Promise<void> }>;
 }
+
+export const whyDown = (health: Health) => ("reason" in health ? health.reason : "it has not started yet");

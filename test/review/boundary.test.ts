@@ -12,7 +12,7 @@ const server = join(root, "test/fixtures/seeded-fault-server.js");
 const SEARCH = "notes_search_notes";
 
 async function open(config) {
-  const kernel = await createKernel(config, { folder: scratch(), log() {} });
+  const kernel = await createKernel(config, { folder: scratch(), log() {}, startMs: 60_000 });
   onTestFinished(() => kernel.close());
   return kernel;
 }

@@ -26,7 +26,7 @@ const operator = (more = {}) =>
   });
 
 async function open(config) {
-  const kernel = await createKernel(config, { folder: scratch(), log() {} });
+  const kernel = await createKernel(config, { folder: scratch(), log() {}, startMs: 60_000 });
   onTestFinished(() => kernel.close());
   return kernel;
 }

@@ -40,7 +40,7 @@ export const hasOwnSource = (target: Target) => sourceOf(target) !== undefined;
 export async function openTarget(cli: Cli, target: Target, lenient: boolean): Promise<Reviewable> {
   const source = sourceOf(target);
   // What a source's start would warn of is reported in full.
-  const options = { sources: "all", startMs: Infinity, lenient, log() {} } as const;
+  const options = { sources: "all", lenient, log() {} } as const;
   if (!source) return cli.space(options);
   const folder = await mkdtemp(join(tmpdir(), "toolkernel-review-"));
   cli.defer(() => rm(folder, { recursive: true, force: true }));

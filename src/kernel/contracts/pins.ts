@@ -54,10 +54,8 @@ interface Offer {
 
 const isTool = (operator: Operator) => (operator.kind ?? "tool") === "tool";
 
-const revisionOf = (operator: Operator & { revision?: string }) => operator.revision;
-
 function fingerprint(tools: readonly Operator[]): string {
-  return shortHash(JSON.stringify(tools.map((tool) => [tool.name, revisionOf(tool) ?? tool.contract])));
+  return shortHash(JSON.stringify(tools.map((tool) => [tool.name, tool.revision ?? tool.contract])));
 }
 
 function holdFor({ operator, differences: [first] }: Change): string | undefined {
@@ -171,7 +169,7 @@ export class Pins {
     const [offer, edition] = [fingerprint(tools), await this.#shelf.edition(source)];
     const last = await records.get(COMPARED, source);
     const suspects = last?.offer === offer && last.edition === edition ? new Set(last.differing) : undefined;
-    const lazy = tools.some((tool) => revisionOf(tool) !== undefined);
+    const lazy = tools.some((tool) => tool.revision !== undefined);
     const postpone = mayPostpone && lazy && !last && !this.locked;
     if (suspects?.size === 0 || postpone) {
       this.#offers.set(source, { operators, edition, changes: [] });

@@ -5,7 +5,7 @@ import { messageOf, RequestError } from "../../core/failure.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { didYouMean, matches } from "../../core/names.ts";
 import type { Listing } from "../../core/operator.ts";
-import type { Reviewable } from "../reviewable.ts";
+import { type Reviewable, whyDown } from "../reviewable.ts";
 import { type Case, failed, PASSED, skipped, type Verdict } from "./case.ts";
 import { liveFaultCases, standInCases } from "./fault-cases.ts";
 import { invalidCases, validCases } from "./input-cases.ts";
@@ -97,8 +97,8 @@ export async function boundaryCases(space: Reviewable, options: BoundaryOptions 
   const down = space.sources().flatMap(({ name, health }): [string, Case[]][] => {
     const wanted =
       names.length === 0 || names.some((each) => each === name || each.startsWith(`${name}_`) || each.startsWith("*"));
-    if (health.state !== "degraded" || !wanted) return [];
-    return [[name, [settled("connection", "can be reached", failed(health.reason))]]];
+    if (health.state === "up" || !wanted) return [];
+    return [[name, [settled("connection", "can be reached", failed(whyDown(health)))]]];
   });
 
   return [...down, ...chosen.map((listing): [string, Case[]] => [listing.name, casesOf(listing)])].flatMap(

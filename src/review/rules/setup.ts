@@ -1,5 +1,6 @@
 // What is wrong with the config and its sources, as opposed to any one contract.
 
+import { whyDown } from "../reviewable.ts";
 import type { Rule, Subject } from "../rule.ts";
 
 const config: Rule = {
@@ -16,10 +17,10 @@ const sourceDown: Rule = {
   summary: "A source that cannot be reached, so that its contracts cannot be checked.",
   check: ({ space }) =>
     space.sources().flatMap(({ name, health }) =>
-      health.state === "degraded"
+      health.state !== "up"
         ? {
             source: name,
-            message: `It cannot be reached, so it was not checked: ${health.reason}`,
+            message: `It cannot be reached, so it was not checked: ${whyDown(health)}`,
             fix: "Start it, or mend its settings.",
           }
         : [],
