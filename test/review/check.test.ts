@@ -36,6 +36,8 @@ const rulesFor = async (definitions, more = {}) =>
   rulesOf(await open({ operators: [definitions].flat().map(operator), agents: { a: { allow: ["*"] } }, ...more }));
 const search = { name: "searchOrders", description: "Searches past orders. An empty list means that there is none." };
 
+const filtered = { ...search, ...taking({ query: field("string"), region: field("string"), team: field("string") }) };
+
 // Each row: the rule, an operator that it finds fault with, and the same with the fault mended.
 test.each([
   ["generic-name", { name: "runOperation" }, { name: "runPayroll" }],
@@ -66,7 +68,7 @@ test.each([
       description: "Returns lines.\n\nArgs:\n  depth: how far to go",
     },
   ],
-  ["unexplained-empty", { ...search, description: "Searches past orders by words." }, search],
+  ["unexplained-empty", { ...filtered, description: "Searches past orders by words." }, filtered],
   ["hidden-text", { description: "Returns lines.\u{e0049}\u{e0067}" }, { description: "Returns lines 👩‍👩‍👧." }],
   ["untyped-array", taking({ lines: field("array") }), taking({ lines: field("array", "Lines.", list) })],
   ["untyped-object", taking({ address: field("object") }), taking({ address: field("object", "Any JSON.") })],
@@ -107,10 +109,10 @@ describe("skills", () => {
     steps: ["getOrder", "getBasket"].map((call) => ({ id: call, call })),
   });
   const both = [{}, { name: "getBasket" }];
-  const skills = { look: skill("Looks at both.") };
+  const skills = { look: skill("Shows the order and the basket.") };
 
   test("that take the same steps overlap", async () => {
-    expect(await rulesFor(both, { skills: { ...skills, peek: skill("Peeks at the two.") } })).toEqual(["overlap"]);
+    expect(await rulesFor(both, { skills: { ...skills, peek: skill("Shows the two.") } })).toEqual(["overlap"]);
   });
 
   test("that an agent may start and cannot finish are found", async () => {

@@ -140,16 +140,16 @@ test("a running gateway takes up what the command line accepts, and REST accepts
   const call = async () => (await agent("POST /v1/operators/crm_lookup/call", { customerId: "c_1" })).json.status;
 
   expect(await call()).toBe("refused");
-  for (const line of ["GET /v1/changes", "GET /v1/findings", "POST /v1/changes/crm_lookup/accept"]) {
+  for (const line of ["GET /v1/contracts/changes", "GET /v1/findings", "POST /v1/contracts/crm_lookup/accept"]) {
     expect((await agent(line)).status).toBe(403);
   }
   expect((await admin("GET /v1/findings?severity=error")).json.results).toMatchObject([{ operator: "crm_lookup" }]);
   await cli("accept", "crm_lookup");
   await expect.poll(call).toBe("ok");
 
-  const [{ digest }] = (await admin("GET /v1/changes")).json.results;
-  expect((await admin("POST /v1/changes/crm_copy/accept", { digest: "another" })).status).toBe(409);
-  expect((await admin("POST /v1/changes/crm_copy/accept", { digest })).status).toBe(200);
+  const [{ digest }] = (await admin("GET /v1/contracts/changes")).json.results;
+  expect((await admin("POST /v1/contracts/crm_copy/accept", { digest: "another" })).status).toBe(409);
+  expect((await admin("POST /v1/contracts/crm_copy/accept", { digest })).status).toBe(200);
   expect((await agent("GET /v1/operators/crm_copy")).json.description).toBe("Reworded.");
-  expect((await admin("POST /v1/changes/crm_copy/accept", {})).status).toBe(404);
+  expect((await admin("POST /v1/contracts/crm_copy/accept", {})).status).toBe(404);
 });

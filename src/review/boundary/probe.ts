@@ -95,7 +95,8 @@ export class Probe {
     const { name, settings } = this.listing;
     const { retry, idempotent, idempotency, rejectedWhen } = settings;
     const attempts = typeof retry === "object" ? retry.attempts : typeof retry === "number" ? retry + 1 : undefined;
-    const quick = retry === "off" || retry === false ? retry : { attempts, backoff: 1, maxBackoff: 1 };
+    const quick =
+      retry === "off" || retry === false ? retry : { ...(attempts && { attempts }), backoff: 1, maxBackoff: 1 };
     // The stand-in has no result to read a resource from.
     const keyed = typeof idempotency === "object" ? { ...idempotency, resource: undefined } : idempotency;
     let runs = 0;

@@ -25,6 +25,8 @@ const FILLER = termSet(
   "tool function method new given specific specified current existing information data get return",
 );
 
+const VAGUE = termSet("information info data details");
+
 const noWhenToUse: Rule = {
   id: "no-when-to-use",
   severity: "warning",
@@ -32,8 +34,9 @@ const noWhenToUse: Rule = {
   check: eachOperator(({ tool, contract }) => {
     const named = termSet(tool);
     const terms = contentOf(contract.description);
-    // A long name, or a plain write such as addIssueComment, can say all that there is to say.
-    if (named.size > (WRITES.has(verbOf(tool)) ? 2 : 3)) return undefined;
+    // A sentence such as "Add a comment to an issue" can say all that there is to say.
+    const said = termsOf(contract.description);
+    if (said.length > 3 && !said.some((term) => VAGUE.has(term))) return undefined;
     if (terms.length === 0 || terms.some((term) => !named.has(term) && !FILLER.has(term))) return undefined;
     return {
       field: "description",
@@ -49,6 +52,7 @@ const isIdentifier = ({ name }: Field) => /(^|_)(id|ids|identifier|uuid|guid|sha
 function unexplained(field: Field, description: string): boolean {
   if (!field.top || field.text || hasKeyword(field, "enum", "const", "format", "examples", "properties")) return false;
   if (mentions(description, field.key)) return false;
+  if (/^(id|identifier)$/.test(field.name) && /\bby \w/.test(description)) return false;
   const said = termSet(description);
   return !termsOf(field.key).every((term) => said.has(term));
 }
@@ -70,7 +74,7 @@ const unexplainedIdentifier: Rule = {
 
 /** Fields whose name is all the description that they need. */
 const PLAIN =
-  /(^|_)(query|url|text|title|name|message|content|body|description|page|page_size|limit|offset|owner|username|repo|path|paths|filename|ms|seconds)$|^(max|num)_/;
+  /(^|_)(query|url|text|title|name|message|content|body|description|page|page_size|limit|offset|owner|username|repo|path|paths|filename|ms|seconds)$|^(max|num|top)_/;
 const isPlain = ({ name, types }: Field) => PLAIN.test(name) || types.join() === "boolean";
 
 const unexplainedField: Rule = {
@@ -94,12 +98,19 @@ const unexplainedField: Rule = {
 
 const SPEAKS_OF_EMPTY = /\b(empty|none|nothing|null|zero|not found|no (\w+ )?(match|result|hit|record|row|item)\w*)\b/i;
 
+/** With filters to narrow a search, finding nothing may mean only that it was too narrow. */
+const narrows = ({ top, name, types }: Field) =>
+  top &&
+  types.join() !== "boolean" &&
+  !/(^|_)(page|limit|offset|count|size|max|sort|order|cursor|start)(_|$)/.test(name);
+
 const unexplainedEmpty: Rule = {
   id: "unexplained-empty",
   severity: "note",
-  summary: "A search that does not say what an empty result means.",
+  summary: "A search with filters that does not say what an empty result means.",
   check: eachSource(
-    ({ tool, contract: { description, output } }) =>
+    ({ tool, contract, contract: { description, output } }) =>
+      inputFields(contract).filter(narrows).length > 2 &&
       SEARCHES.has(verbOf(tool)) &&
       SEARCHES.has(verbOf(description)) &&
       !termsOf(tool).some((term) => WRITES.has(term)) &&

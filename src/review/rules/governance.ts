@@ -18,14 +18,21 @@ const CREATES = termSet("create");
 const isGranted = (space: Reviewable, name: string) =>
   space.agents().some((agent) => space.agent(agent.name).describe(name));
 
+/**
+ * Whether a second one would be noticed: it holds a quantity, or words for someone to read. What is created under a name
+ * or at a path that the caller chooses cannot be created twice.
+ */
+const matters = (fields: Field[]) =>
+  fields.some(({ name }) =>
+    /(^|_)(amount|price|total|quantity|items|subject|body|message|email|to|recipients?)$/.test(name),
+  ) && !fields.some(({ name, required, top }) => top && required && /(^|_)(name|path|filename|branch)$/.test(name));
+
 function needsKey({ kind, effect, risk, tool, settings, contract }: Listing): boolean {
   const { idempotency, idempotent, cost } = settings;
   if (kind !== "tool" || effect !== "write" || idempotent || contract.hints?.idempotentHint) return false;
   if (typeof idempotency === "object" && idempotency.key) return false;
   const verb = verbOf(tool);
-  // What is created under a name or at a path that the caller chooses is not created twice.
-  const isAddress = ({ name, required }: Field) => required && /(^|_)(name|path|filename|branch)$/.test(name);
-  const adds = ADDS.has(verb) && !(CREATES.has(verb) && inputFields(contract).some(isAddress));
+  const adds = CREATES.has(verb) ? matters(inputFields(contract)) : ADDS.has(verb);
   // What is deleted twice is as gone as what is deleted once.
   return cost !== undefined || adds || (risk === "high" && !REMOVES.has(verb) && !contract.hints?.destructiveHint);
 }
@@ -33,7 +40,8 @@ function needsKey({ kind, effect, risk, tool, settings, contract }: Listing): bo
 const writeWithoutKey: Rule = {
   id: "write-without-key",
   severity: "warning",
-  summary: "A granted write that costs, creates, sends or is high risk, and has no idempotency key.",
+  summary:
+    "A granted write with no idempotency key that has a cost, is high risk, or sends or creates something for people.",
   check: eachOperator(
     (listing, { space }) =>
       needsKey(listing) &&

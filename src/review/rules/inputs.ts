@@ -115,6 +115,11 @@ const MEASURES = QUANTITIES.map(([name, units, example]) => ({
   units: new RegExp(`(\\b|\\d)(${units})\\b|%`, "i"),
 }));
 
+const isRatio = ({ forms, text }: Field) =>
+  forms.some((form) => form.maximum === 1) || /\b0 ?(and|to|-) ?1\b/.test(text);
+const isPlainlyPixels = ({ name, forms }: Field) =>
+  /(width|height)$/.test(name) && forms.some((form) => Number(form.default) >= 100);
+
 const missingUnit: Rule = {
   id: "missing-unit",
   severity: "warning",
@@ -126,6 +131,7 @@ const missingUnit: Rule = {
     return MEASURES.flatMap(({ name, units, example }) => {
       const bare = numbers.filter((field) => {
         const said = `${field.name.replaceAll("_", " ")} ${field.text || contract.description}`;
+        if (isRatio(field) || isPlainlyPixels(field)) return false;
         return name.test(field.name) && isLatin(said) && !units.test(said.replaceAll("'s", ""));
       });
       if (bare.length === 0) return [];
@@ -169,11 +175,16 @@ const CREDENTIAL =
   /(^|_)(password|passwd|passphrase|api_?key|(client|api|app)_secret|(secret|private|access)_key|(access|auth|api|bearer|refresh|session)_token|credentials?)$|^(authorization|secret)$/;
 const AUTHENTICATES = /\b(bearer|auth\w*|api|access|log ?in|session)\b/i;
 
+const SIGNS_IN = /\b((log|sign)s? ?in|authenticat|connect)/i;
+
 const credentialArgument: Rule = {
   id: "credential-argument",
   severity: "warning",
   summary: "A password, key or token that the model would have to hold and send.",
-  check: eachField((field) => {
+  check: eachField((field, { description }) => {
+    // A tool that sets a password takes it as its subject, and not to be let in.
+    if (field.name.endsWith("password") && /password/i.test(description) && !SIGNS_IN.test(description))
+      return undefined;
     const vague = /^(token|cookies?)$/.test(field.name) && AUTHENTICATES.test(field.text);
     if (!field.types.includes("string") || !(vague || CREDENTIAL.test(field.name))) return undefined;
     return {

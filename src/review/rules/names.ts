@@ -46,7 +46,9 @@ const doEverything: Rule = {
         field.required &&
         /^(action|operation|op)$/.test(field.name) &&
         !WRITES.has(verbOf(tool).replace(/^(run|execut)$/, ""));
-      if (kinds.size < 2 && !open) return [];
+      // A pair such as add and remove is one switch.
+      const mixed = kinds.size > 1 && (choices.length > 2 || kinds.has(READS));
+      if (!mixed && !open) return [];
       const what = open ? "what it does" : `between ${some(choices)}`;
       return {
         field: `input.${field.path}`,

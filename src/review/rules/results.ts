@@ -8,14 +8,14 @@ import { READS, SEARCHES, some, termSet, termsOf, verbOf } from "./vocabulary.ts
 
 /** Things whose natural form is text or a picture. */
 const PROSE = termSet(
-  "text txt content markdown html doc docs readme file image screenshot code example summary diff log",
+  "text txt content markdown html doc docs readme file image screenshot code example summary diff log transcript webpage",
 );
 
 /** It looks something up, and what it finds has fields. */
 const returnsFacts = ({ tool, contract }: Listing) =>
   READS.has(verbOf(tool)) &&
   !termsOf(tool).some((term) => PROSE.has(term)) &&
-  !/\b(markdown|contents? of|plain text)\b/i.test(contract.description);
+  !/\b(markdown|contents? of|plain text|source code|implementation)\b/i.test(contract.description);
 
 const noOutputSchema: Rule = {
   id: "no-output-schema",

@@ -69,9 +69,9 @@ export const reviewRoutes = [
     },
   }),
   route({
-    id: "listChanges",
+    id: "listContractChanges",
     method: "GET",
-    path: "/v1/changes",
+    path: "/v1/contracts/changes",
     role: "admin",
     summary: "List the contracts that are not as they were pinned",
     query: paging,
@@ -82,9 +82,9 @@ export const reviewRoutes = [
     },
   }),
   route({
-    id: "acceptChange",
+    id: "acceptContract",
     method: "POST",
-    path: "/v1/changes/{name}/accept",
+    path: "/v1/contracts/{name}/accept",
     role: "admin",
     summary: "Take an operator's changed contract, or all of a source's, if nothing that uses it would break",
     body: z.strictObject({
