@@ -98,7 +98,8 @@ export class HostedSource {
   }
 
   readonly #refuse = async (): Promise<never> => {
-    const why = this.health.state === "degraded" ? this.health.reason : "it is still starting";
+    // The later lines of a reason are a child's own output, which is for admins.
+    const why = this.health.state === "degraded" ? this.health.reason.split("\n")[0] : "it is still starting";
     throw new Failure(`The source ${this.name} is down: ${why}`, { code: "unavailable", delivery: "unsent" });
   };
 

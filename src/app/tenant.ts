@@ -1,6 +1,6 @@
 // One Space with everything that its config sets up, kept through reloads.
 
-import { join } from "node:path";
+import { join, parse } from "node:path";
 import { type Definition, toOperator } from "../core/define.ts";
 import { type Problem, RequestError } from "../core/failure.ts";
 import type { Contract, Operator } from "../core/operator.ts";
@@ -57,7 +57,7 @@ export async function openParts(loaded: LoadedSpace, { store: stores, key, cache
     BUILT_IN,
     builtins(runtime, finder.forCaller).map((operator) => ({ operator })),
   );
-  const lockFile = loaded.files.length > 0 ? join(folder, "toolkernel.lock") : undefined;
+  const lockFile = loaded.files[0] && join(folder, `${parse(loaded.files[0]).name}.lock`);
   const pins = await openPins({
     records: store,
     lockFile,

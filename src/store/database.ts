@@ -29,8 +29,8 @@ export type JournalQuery = Pick<
 export interface Database {
   /** Calls `decide` while no other process can write, and commits what it returns. It may be called again. */
   transact(decide: (read: ReadRecord) => Changes): void | Promise<void>;
-  /** Commits journal entries that depend on nothing. */
-  append(entries: Changes["entries"]): void | Promise<void>;
+  /** Commits journal entries that depend on nothing and will never change. It may return a promise. */
+  append(entries: Changes["entries"]): unknown;
   /** Resolves once all that has been committed would survive a power cut. */
   sync(): Promise<void>;
   get(space: string, table: string, id: string, now: number): Promise<string | undefined>;

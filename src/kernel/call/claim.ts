@@ -32,7 +32,7 @@ export function claimOf(vetted: Vetted): Claim | Refused {
   const { call, target } = vetted;
   const { runtime, caller, name, options, entry } = call;
   const { effect, settings, version } = target.listing;
-  const input = entry.inputHash ?? "";
+  const input = (effect === "write" && entry.inputHash) || runtime.vault.hash(canonicalJson(call.input));
   const keys: KeyHold[] = [];
   if (effect === "write") {
     const business = businessKey(vetted);

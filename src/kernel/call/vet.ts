@@ -93,7 +93,7 @@ function takeInput(call: Call): Refused | undefined {
     );
   }
   call.input = parseJson(text);
-  entry.inputHash = runtime.vault.hash(canonicalJson(call.input));
+  entry.inputHash = runtime.vault.hash(entry.effect === "read" ? text : canonicalJson(call.input));
   entry.input = previewOf(call, call.input, text, false);
   const { key } = options;
   if (key !== undefined && (typeof key !== "string" || key.trim() === "" || key.length > LONGEST_KEY)) {

@@ -36,7 +36,7 @@ export class SqliteConnection {
       const current = await connection.whenFree(() => isCurrent(db));
       await connection.whenFree(() =>
         db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;
-                 PRAGMA cache_size = -4000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432`),
+                 PRAGMA cache_size = -4000; PRAGMA wal_autocheckpoint = 10000; PRAGMA journal_size_limit = 67108864`),
       );
       if (!current) await connection.write(() => migrate(db));
       // SQLite holds no lock on the log, so a second descriptor is safe, and keeps the file while it is connected.

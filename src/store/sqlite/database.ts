@@ -1,7 +1,12 @@
+import { realpathSync } from "node:fs";
 import { messageOf } from "../../core/failure.ts";
 import type { Database, ReadRecord } from "../database.ts";
+import { Clerk } from "./clerk.ts";
 import { SqliteConnection } from "./connection.ts";
-import { SqliteJournal } from "./journal.ts";
+import { SqliteJournal, writeEntries } from "./journal.ts";
+import { SpoolWriter, spoolFolder } from "./spool.ts";
+
+const CHECKPOINT_EVERY_ROWS = 4000;
 
 const LIVE = "(expires IS NULL OR expires > ?)";
 const GET = `SELECT value FROM records WHERE space = ? AND kind = ? AND id = ? AND ${LIVE}`;
@@ -17,7 +22,11 @@ export async function openSqlite(path: string): Promise<Database> {
   const db = await SqliteConnection.open(path).catch((cause) => {
     throw new Error(`The store ${path} cannot be opened: ${messageOf(cause)}`, { cause });
   });
-  const journal = new SqliteJournal(db);
+  const real = path === ":memory:" ? undefined : realpathSync(path);
+  const spool = real === undefined ? undefined : new SpoolWriter(spoolFolder(real));
+  const clerk = real === undefined ? undefined : new Clerk(db, real);
+  const journal = new SqliteJournal(db, () => clerk?.file());
+  let rowsWritten = 0;
   const read: ReadRecord = (...place) => (db.sql(GET).get(...place) as { value: string } | undefined)?.value;
 
   return {
@@ -28,9 +37,13 @@ export async function openSqlite(path: string): Promise<Database> {
           if (value === undefined) db.sql(DELETE).run(space, table, id);
           else db.sql(PUT).run(space, table, id, value, expiresAt ?? null);
         }
-        journal.write(entries);
+        writeEntries(db, entries);
+        rowsWritten += records.length + entries.length;
+        if (rowsWritten < CHECKPOINT_EVERY_ROWS) return;
+        rowsWritten = 0;
+        clerk?.logGrew();
       }),
-    append: (entries) => journal.append(entries),
+    append: (entries) => (spool ? clerk?.spooled(spool.append(entries)) : db.write(() => writeEntries(db, entries))),
     sync: () => db.sync(),
     get: async (...place) => db.whenFree(() => read(...place)),
     async list(space, table, { prefix = "", after, before, limit = -1 }, now) {
@@ -48,6 +61,10 @@ export async function openSqlite(path: string): Promise<Database> {
       db.write(
         () => Math.max(Number(db.sql(PRUNE).run(now, limit).changes), journal.prune(space, before, limit)) >= limit,
       ),
-    close: () => db.close(),
+    async close() {
+      spool?.finish();
+      await clerk?.close();
+      await db.close();
+    },
   };
 }

@@ -1,14 +1,14 @@
-// The journal on SQLite. A commit writes a page for each index that it touches, so entries are committed to a
-// table with none, and are filed into the indexed one some hundreds at a time, or before anyone reads.
+// The journal on SQLite: one row for each call, with an index for each thing that it can be filtered by.
 
 import type { JournalEntry } from "../../core/journal.ts";
 import type { Changes, JournalQuery } from "../database.ts";
 import type { SqliteConnection } from "./connection.ts";
+import type { Statement } from "./driver.ts";
 
-const FILE_AT = 512;
-const COLUMNS = "space, id, agent, operator, status, resource, parent, conversation, entry";
-const INSERT = `INSERT INTO calls_unfiled (${COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`;
-const FILE = `INSERT OR REPLACE INTO calls (${COLUMNS}) SELECT ${COLUMNS} FROM calls_unfiled ORDER BY rowid`;
+const INTO =
+  "INTO calls (space, id, agent, operator, status, resource, parent, conversation, entry) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const REPLACE = `INSERT OR REPLACE ${INTO}`;
+const ADD = `INSERT OR IGNORE ${INTO}`;
 
 /** Most selective first: the first one that a query has chooses the index. */
 const FACETS = ["resource", "parent", "conversation", "status", "operator", "agent"] as const;
@@ -26,44 +26,43 @@ function matching(space: string, query: JournalQuery) {
   };
 }
 
+function insert(statement: Statement, space: string, entry: JournalEntry, text: string): void {
+  const { id, agent, operator, status, resource = null, parent = null, conversation = null } = entry;
+  statement.run(space, id, agent, operator, status, resource, parent, conversation, text);
+}
+
+/** Call it inside a write transaction. */
+export function writeEntries(db: SqliteConnection, entries: Changes["entries"]): void {
+  for (const { space, entry } of entries) insert(db.sql(REPLACE), space, entry, JSON.stringify(entry));
+}
+
+/** Adds the entries in lines of the spool. After a power cut a line may be damaged, and must not block the rest. */
+export function fileLines(db: SqliteConnection, lines: string[]): void | Promise<void> {
+  const rows = lines.flatMap((line) => {
+    const tab = line.indexOf("\t");
+    const text = line.slice(tab + 1);
+    try {
+      return { space: line.slice(0, tab), entry: JSON.parse(text) as JournalEntry, text };
+    } catch {
+      return [];
+    }
+  });
+  return db.write(() => {
+    for (const { space, entry, text } of rows) insert(db.sql(ADD), space, entry, text);
+  });
+}
+
 export class SqliteJournal {
   readonly #db: SqliteConnection;
-  #unfiled = 0;
+  readonly #catchUp: () => unknown;
 
-  constructor(db: SqliteConnection) {
+  constructor(db: SqliteConnection, catchUp: () => unknown) {
     this.#db = db;
-  }
-
-  /** Call it inside a write transaction. */
-  write(entries: Changes["entries"]): void {
-    if (this.#unfiled >= FILE_AT) this.#file();
-    this.#insert(entries);
-  }
-
-  append(entries: Changes["entries"]): void | Promise<void> {
-    const oneStatement = entries.length === 1 && this.#unfiled < FILE_AT;
-    return oneStatement ? this.#db.whenFree(() => this.#insert(entries)) : this.#db.write(() => this.write(entries));
-  }
-
-  #insert(entries: Changes["entries"]): void {
-    const insert = this.#db.sql(INSERT);
-    for (const { space, entry } of entries) {
-      const { id, agent, operator, status, resource = null, parent = null, conversation = null } = entry;
-      const text = JSON.stringify(entry);
-      const row = insert.run(space, id, agent, operator, status, resource, parent, conversation, text);
-      this.#unfiled = Number(row.lastInsertRowid);
-    }
-  }
-
-  #file(): void {
-    this.#db.sql(FILE).run();
-    this.#db.sql("DELETE FROM calls_unfiled").run();
-    this.#unfiled = 0;
+    this.#catchUp = catchUp;
   }
 
   async #read<Value>(query: () => Value): Promise<Value> {
-    const waiting = await this.#db.whenFree(() => this.#db.sql("SELECT 1 FROM calls_unfiled LIMIT 1").get());
-    if (waiting) await this.#db.write(() => this.#file());
+    await this.#catchUp();
     return this.#db.whenFree(query);
   }
 
@@ -103,7 +102,6 @@ export class SqliteJournal {
 
   /** Call it inside a write transaction. A call that still waits, or is unknown, is kept at any age. */
   prune(space: string, before: string, limit: number): number {
-    this.#file();
     const sql = `DELETE FROM calls WHERE seq IN (
       SELECT seq FROM calls WHERE space = ? AND id < ? AND status NOT IN ('pending', 'unknown') LIMIT ?)`;
     return Number(this.#db.sql(sql).run(space, before, limit).changes);
