@@ -22,6 +22,8 @@ import type { OpenApiSettings } from "./settings.ts";
 /** What the operators of one source share. */
 export interface Api {
   settings: OpenApiSettings;
+  /** What each operator says of itself. */
+  declared: OperatorSettings;
   revision: string;
   reserved: Reserved;
   /** Undefined when the service's address is not known. */
@@ -40,6 +42,36 @@ const HINTS: Record<string, Hints> = {
   DELETE: { destructiveHint: true },
 };
 
+/** Its schemas are its own enumerable properties, so it can be spread and serialised like any other contract. */
+class LazyContract implements Contract {
+  static readonly #schemas: PropertyDescriptorMap = {
+    input: {
+      enumerable: true,
+      get(this: LazyContract) {
+        return this.#operator.input.schema;
+      },
+    },
+    output: {
+      enumerable: true,
+      get(this: LazyContract) {
+        return this.#operator.output.shown;
+      },
+    },
+  };
+
+  readonly description: string;
+  readonly hints: Hints | undefined;
+  declare readonly input: JsonObject;
+  readonly #operator: OpenApiOperator;
+
+  constructor(operator: OpenApiOperator, { description, method }: Entry) {
+    this.#operator = operator;
+    this.description = description;
+    this.hints = HINTS[method];
+    Object.defineProperties(this, LazyContract.#schemas);
+  }
+}
+
 export class OpenApiOperator implements Operator {
   readonly name: string;
   readonly revision: string;
@@ -53,24 +85,13 @@ export class OpenApiOperator implements Operator {
   #route: (Route & { base: string | undefined }) | undefined;
 
   constructor(entry: Entry, baseUrl: string | undefined, api: Api) {
-    const operator = this;
     this.#entry = entry;
     this.#baseUrl = baseUrl;
     this.#api = api;
     this.name = entry.name;
     this.revision = api.revision;
-    this.settings = { strict: api.settings.strict ?? false };
-    if (entry.deprecated) this.settings.status = "deprecated";
-    this.contract = {
-      description: entry.description,
-      hints: HINTS[entry.method],
-      get input() {
-        return operator.input.schema;
-      },
-      get output() {
-        return operator.output.shown;
-      },
-    };
+    this.settings = entry.deprecated ? { ...api.declared, status: "deprecated" } : api.declared;
+    this.contract = new LazyContract(this, entry);
   }
 
   get input(): Input {

@@ -22,14 +22,17 @@ const SIZED_PER_TURN = 25;
 function operatorsOf(imported: Import, home: URL, settings: OpenApiSettings, host: SourceHost, transport: Transport) {
   const { outline } = imported;
   const baseUrl = baseUrlOf(outline, settings, home);
-  const ownServers = outline.entries.map((entry) => ownServerOf(entry, outline, settings, home));
-  const url = baseUrl ?? ownServers.flatMap((own) => (own && "url" in own ? own.url : []))[0];
+  const ownServers = new Map(
+    outline.entries.filter(({ server }) => server).map((entry) => [entry, ownServerOf(entry, outline, settings, home)]),
+  );
+  const url = baseUrl ?? [...ownServers.values()].flatMap((own) => (own && "url" in own ? own.url : []))[0];
   const reserved = reservedOf(outline, settings);
   const documented = outline.server && new URL(outline.server.url).pathname;
   const lacksPath = documented && documented !== "/" && settings.baseUrl && new URL(settings.baseUrl).pathname === "/";
   let schemas: ReturnType<Api["schemas"]> | undefined;
   const api: Api = {
     settings,
+    declared: { strict: settings.strict ?? false },
     reserved,
     expand: (template) => host.credentials.expand(template),
     revision: digestOf(imported.revision + [...reserved]),
@@ -57,8 +60,8 @@ function operatorsOf(imported: Import, home: URL, settings: OpenApiSettings, hos
   };
   const operators: OpenApiOperator[] = [];
   const withheld = [...outline.withheld];
-  for (const [at, entry] of outline.entries.entries()) {
-    const own = ownServers[at];
+  for (const entry of outline.entries) {
+    const own = ownServers.get(entry);
     if (own && "reason" in own) withheld.push({ name: entry.name, reason: own.reason });
     else operators.push(new OpenApiOperator(entry, own?.url ?? baseUrl, api));
   }

@@ -23,6 +23,8 @@ export interface Bundle {
   references: Set<string>;
   /** By URL, a digest of each other file that it was made from; empty for one that could not be read. */
   digests: Record<string, string>;
+  /** Whether `JSON.parse` of the file gives just this. */
+  isVerbatim: boolean;
 }
 
 export const digestOf = (bytes: Buffer | string) => hash("sha256", bytes, "base64url");
@@ -143,5 +145,5 @@ export async function bundle(files: Files): Promise<Bundle> {
     holder.$ref = "to" in move || place.startsWith(UNREACHABLE) ? place : place + move.fragment;
     references.add(holder.$ref);
   }
-  return { root, references, digests };
+  return { root, references, digests, isVerbatim: moved.size === 0 && files.bytes.toString("latin1", 0, 1) === "{" };
 }

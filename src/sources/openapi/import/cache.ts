@@ -1,6 +1,6 @@
 // A later start reads the outline from here, and parses no document until a contract is needed. The file is the
-// outline on one line and the bundled document on the next. It is trusted only while every byte that it was made
-// from is the same.
+// outline on one line and the bundled document on the next, unless that is one JSON file as it stands. It is
+// trusted only while every byte that it was made from is the same.
 
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
@@ -56,8 +56,8 @@ function readCache(folder: string, key: string): { head: Head; rest: Buffer } | 
   }
 }
 
-async function writeCache(folder: string, head: Omit<Head, "documentBytes">, root: JsonObject): Promise<void> {
-  const rest = Buffer.from(JSON.stringify(root));
+async function writeCache(folder: string, head: Omit<Head, "documentBytes">, root?: JsonObject): Promise<void> {
+  const rest = Buffer.from(root ? JSON.stringify(root) : "");
   const draft = join(folder, `${randomUUID()}.tmp`);
   await mkdir(folder, { recursive: true });
   try {
@@ -74,16 +74,16 @@ export async function importDocument(files: Files, settings: OpenApiSettings, fo
   const cached = readCache(folder, key);
   if (cached && (await isCurrent(cached.head, files))) {
     const { outline, tokens, digests } = cached.head;
-    let held: Buffer | Document = cached.rest;
+    let held: Buffer | Document = cached.rest.length > 0 ? cached.rest : files.bytes;
     const document = () => {
       if (!(held instanceof Document)) held = new Document(JSON.parse(held.toString()));
       return held;
     };
     return { outline, tokens, revision: revisionOf(digests), document };
   }
-  const { root, references, digests } = await bundle(files);
+  const { root, references, digests, isVerbatim } = await bundle(files);
   const document = new Document(root);
   const outline = outlineOf(document, references, files.url, settings);
-  const save = (tokens: number) => writeCache(folder, { key, digests, outline, tokens }, root);
+  const save = (tokens: number) => writeCache(folder, { key, digests, outline, tokens }, isVerbatim ? undefined : root);
   return { outline, revision: revisionOf(digests), document: () => document, save };
 }
