@@ -1,8 +1,8 @@
 // A skill that reads each of COUNT items, eight at a time. It runs twice: against the clock, and then with the heap
 // collected and measured at ten points on the way. Usage: node --expose-gc for-each.js FOLDER COUNT
 
-import * as z from "zod";
 import { createKernel, defineOperator } from "../../../dist/index.js";
+import * as z from "../../../node_modules/zod/index.js";
 
 const [folder, count] = [process.argv[2], Number(process.argv[3])];
 const Count = z.object({ n: z.number() });

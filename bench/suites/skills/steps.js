@@ -4,7 +4,7 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import * as z from "zod";
+import * as z from "../../../node_modules/zod/index.js";
 import { drive } from "../../harness/rounds.js";
 
 const [folder, name, seconds] = process.argv.slice(2);
