@@ -32,6 +32,8 @@ for (let n = tools.length; n < Number(process.argv[2] ?? 0); n++) {
 const prose = Array.from({ length: 20_000 }, (_, n) => `Order ${n} of "Acme & Sons" left the depot on time.\n`).join(
   "",
 );
+const FILL = "<prose>";
+const escapedProse = new Map();
 const serverInfo = { name: "echo", version: "1" };
 const capabilities = { tools: {} };
 const cached = { ttlMs: 0, cacheScope: "private" };
@@ -41,10 +43,15 @@ const methods = {
   "server/discover": () => ({ supportedVersions: ["2026-07-28"], capabilities, ...cached }),
   ping: () => ({}),
   "tools/list": (_, modern) => ({ tools, ...(modern && cached) }),
-  "tools/call": ({ arguments: { text, bytes } }) => ({
-    content: [{ type: "text", text: bytes ? text + prose.slice(0, bytes - text.length) : text }],
-  }),
+  "tools/call": ({ arguments: { text, bytes } }) => ({ content: [{ type: "text", text: bytes ? text + FILL : text }] }),
 };
+
+/** Escaping a large text costs more than a gateway spends on it, so each length is escaped once. */
+function fill(json, { text, bytes }) {
+  const length = bytes - text.length;
+  if (!escapedProse.has(length)) escapedProse.set(length, JSON.stringify(prose.slice(0, length)).slice(1, -1));
+  return json.split(FILL).join(escapedProse.get(length));
+}
 
 let output = "";
 function flush() {
@@ -60,5 +67,6 @@ createInterface({ input: process.stdin }).on("line", (line) => {
   if (result && modern) result.resultType = "complete";
   const error = result ? undefined : { code: -32601, message: "Method not found" };
   if (!output) process.nextTick(flush);
-  output += `${JSON.stringify({ jsonrpc: "2.0", id, result, error })}\n`;
+  const json = JSON.stringify({ jsonrpc: "2.0", id, result, error });
+  output += `${params?.arguments?.bytes ? fill(json, params.arguments) : json}\n`;
 });

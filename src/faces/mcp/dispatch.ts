@@ -1,9 +1,10 @@
 // Takes a JSON-RPC message from either transport and gives its answer. Every method of each era is listed here.
 
 import { messageOf, RequestError } from "../../core/failure.ts";
-import { isExact, isObject, type JsonObject, stringifyJson } from "../../core/json.ts";
+import { isExact, isObject, type JsonObject } from "../../core/json.ts";
 import type { BadBody } from "../http/body.ts";
 import { callTool } from "./calls.ts";
+import { encodeResult } from "./encode.ts";
 import { Exchange, type Link } from "./exchange.ts";
 import { discover, initialize, setLogLevel } from "./handshake.ts";
 import { checkHeaders } from "./headers.ts";
@@ -124,7 +125,8 @@ async function answer(request: JsonObject, method: string, link: Link): Promise<
       if (isObject(result._meta)) result._meta[SERVER_INFO_KEY] = serverInfo;
       else result._meta = { [SERVER_INFO_KEY]: serverInfo };
     }
-    return { body: `${start}${stringifyJson(result)}}`, status: 200 };
+    const json = encodeResult(result);
+    return { body: typeof json === "string" ? `${start}${json}}` : [start, ...json, "}"], status: 200 };
   } catch (thrown) {
     return exchange?.signal.aborted ? undefined : failure(idText, thrown, link);
   } finally {
