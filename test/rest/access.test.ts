@@ -2,7 +2,7 @@
 
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { validate } from "@readme/openapi-parser";
+import { OpenAPISchemaValidator } from "express-openapi-validator/dist/framework/openapi.schema.validator.js";
 import { expect, test } from "vitest";
 import { routes } from "../../src/faces/rest/routes.ts";
 import { scratch } from "../support/paths.ts";
@@ -32,7 +32,9 @@ test("/openapi.json is a valid document that describes every route", async () =>
     Object.values(item).map(({ operationId }) => operationId),
   );
   expect(ids.sort()).toEqual([...new Set(routes.map(({ id }) => id))].sort());
-  expect(await validate(document)).toMatchObject({ valid: true });
+  const validator = new OpenAPISchemaValidator({ version: document.openapi, validateApiSpec: true });
+  expect(validator.validate(document).errors).toEqual([]);
+  expect(validator.validate({ ...document, info: {} }).errors).not.toEqual([]);
 });
 
 test("no route answers without a known token", async () => {

@@ -42,6 +42,11 @@ export const commands: Record<string, Entry[]> = {
     ["resume", "lift a stop", () => import("./commands/stop.ts")],
     ["set-status", "deprecate, disable or restore an operator", () => import("./commands/set-status.ts")],
   ],
+  Review: [
+    ["check", "review the config, the tools and changed contracts", () => import("./commands/check.ts")],
+    ["test", "run boundary tests made from the contracts", () => import("./commands/test.ts")],
+    ["accept", "take a changed contract, once its consumers pass", () => import("./commands/accept.ts")],
+  ],
   Credentials: [
     ["secret", "set, list and remove encrypted secrets", () => import("./commands/secret.ts")],
     ["token", "make, list and revoke bearer tokens", () => import("./commands/token.ts")],

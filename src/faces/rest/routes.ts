@@ -4,6 +4,7 @@ import { callRoutes } from "./routes/calls.ts";
 import { journalRoutes } from "./routes/journal.ts";
 import { operatorRoutes } from "./routes/operators.ts";
 import { overviewRoutes } from "./routes/overview.ts";
+import { reviewRoutes } from "./routes/review.ts";
 import { stopRoutes } from "./routes/stops.ts";
 import { workerRoutes } from "./routes/workers.ts";
 
@@ -16,4 +17,5 @@ export const routes: readonly Route[] = [
   ...workerRoutes,
   ...stopRoutes,
   ...overviewRoutes,
+  ...reviewRoutes,
 ];
