@@ -76,24 +76,16 @@ export class Checker {
     ];
   }
 
-  parse(at: Path, parse: () => Node): Node | undefined {
-    try {
-      return parse();
-    } catch (error) {
-      this.problem(at, messageOf(error));
-      return undefined;
-    }
-  }
-
   /** With `kind`, it must give a value of that kind. */
   compile(at: Path, node: Node | undefined, scope: Scope, kind?: Case["kind"]): Compiled {
     if (!node) return BROKEN;
     this.#noteReads(node);
     const inference = new Inference(scope);
     const inferred = kind ? { shape: inference.need(node, this.facts, kind) } : inference.infer(node, this.facts);
-    for (const problem of inference.problems) this.problem(at, problem);
+    for (const [problem, keys] of inference.problems) this.problem([...at, ...keys], problem);
     // A condition that cannot be evaluated fails its step, which is often the very thing that it is there for.
-    if (kind !== "boolean") for (const risk of inference.risks) this.problem(at, `${risk}.${GUARD}`);
+    if (kind !== "boolean")
+      for (const [risk, keys] of inference.risks) this.problem([...at, ...keys], `${risk}.${GUARD}`);
     const evaluate = compileNode(node, kind ? undefined : inference.optional);
     return { ...inferred, shape: asJson(inferred.shape), evaluate, node };
   }
@@ -110,11 +102,23 @@ export class Checker {
   }
 
   expression(at: Path, source: string, scope: Scope): Node | undefined {
-    return this.parse(at, () => parseSource(source, Object.keys(scope)));
+    try {
+      return parseSource(source, Object.keys(scope));
+    } catch (error) {
+      this.problem(at, messageOf(error));
+      return undefined;
+    }
   }
 
   template(at: Path, template: unknown, scope: Scope): Node | undefined {
-    return this.parse(at, () => parseTemplate(template, Object.keys(scope)));
+    try {
+      return parseTemplate(template, Object.keys(scope));
+    } catch (error) {
+      // Each part is read again alone, so that the problem is reported on its own line.
+      if (typeof template !== "object" || template === null) this.problem(at, messageOf(error));
+      else for (const [key, part] of Object.entries(template)) this.template([...at, key], part, scope);
+      return undefined;
+    }
   }
 
   /** Checks that what a mapping gives fits `schema`. `whole` is what to call that value. */

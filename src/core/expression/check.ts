@@ -21,7 +21,7 @@ export function checkExpression(
     const shapes = Object.entries(schemas).map(([name, schema]) => [name, shapeOf(schema)]);
     const inference = new Inference(Object.fromEntries(shapes));
     const shape = kind ? inference.need(node, [], kind) : inference.need(node, []);
-    return { type: toSchema(shape), problems: [...inference.problems].map(sentence) };
+    return { type: toSchema(shape), problems: [...inference.problems.keys()].map(sentence) };
   } catch (error) {
     return { type: {}, problems: [messageOf(error)] };
   }

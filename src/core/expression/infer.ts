@@ -30,6 +30,9 @@ export interface Inferred {
   absent?: boolean;
 }
 
+/** Each message, with the keys of the objects that lead to where it arose. */
+type Findings = Map<string, readonly string[]>;
+
 const BOOLEAN = ofKind("boolean");
 const STRING = ofKind("string");
 const listOf = (rest: Shape) => ofKind("array", { rest });
@@ -90,13 +93,14 @@ export function unlisted(cases: readonly Case[], name: string): string | undefin
 
 export class Inference {
   /** What cannot work, whatever the data. */
-  readonly problems = new Set<string>();
+  readonly problems: Findings = new Map();
   /** Where a value is needed, and the schema says that it may be absent or null. */
-  readonly risks = new Set<string>();
+  readonly risks: Findings = new Map();
   /** The fields that their schema declares optional. */
   readonly optional = new Set<Node>();
   readonly #variables: Readonly<Record<string, Shape>>;
   readonly #locals: Shape[] = [];
+  #keys: readonly string[] = [];
 
   constructor(variables: Readonly<Record<string, Shape>>) {
     this.#variables = variables;
@@ -113,17 +117,18 @@ export class Inference {
   /** For a place that needs a value, of one of `kinds` if they are given. */
   need(node: Node, facts: readonly Fact[], ...kinds: Case["kind"][]): Shape {
     const { shape, absent } = this.infer(node, facts);
-    if (absent) this.risks.add(`${node.text} is optional ${describe(shape.cases)}, but a value is required`);
+    if (absent)
+      this.risks.set(`${node.text} is optional ${describe(shape.cases)}, but a value is required`, this.#keys);
     if (kinds.length === 0) return shape;
     const wrong = shape.cases.filter(({ kind }) => !kinds.includes(kind));
     const message = `${node.text} is ${describe(shape.cases)}, but ${kinds.join(" or ")} is expected`;
-    if (wrong.length > 0 && wrong.length === shape.cases.length) this.problems.add(message);
-    else if (wrong.some(({ undeclared }) => !undeclared)) this.risks.add(message);
+    if (wrong.length > 0 && wrong.length === shape.cases.length) this.problems.set(message, this.#keys);
+    else if (wrong.some(({ undeclared }) => !undeclared)) this.risks.set(message, this.#keys);
     return shape;
   }
 
   #problem(message: string): Inferred {
-    this.problems.add(message);
+    this.problems.set(message, this.#keys);
     return { shape: ANY };
   }
 
@@ -149,7 +154,8 @@ export class Inference {
     const nullable = cases.some((each) => each.kind === "null" && !each.undeclared);
     const optional = listing.length > 0 && objects.some((each) => !each.required?.includes(name ?? ""));
     if (optional || (nullable && listing.length > 0)) this.optional.add(node);
-    else if (nullable && !node.optional) this.risks.add(`${node.of.text} may be null, but ${node.text} needs a value`);
+    else if (nullable && !node.optional)
+      this.risks.set(`${node.of.text} may be null, but ${node.text} needs a value`, this.#keys);
     const sure = cases.every((each) => each.required?.includes(name ?? ""));
     return { shape: union(shapes), absent: holder.absent || this.optional.has(node) || (node.optional && !sure) };
   }
@@ -168,15 +174,16 @@ export class Inference {
     const types = () => args.map(({ cases }) => describe(cases)).join(" and ");
     if (fitting.length === 0) return this.#problem(`${node.text}: ${node.name} cannot take ${types()}`);
     if (args.some((arg, at) => declared(arg).some((each) => !fitting.some(({ takes }) => admits(takes, at, each))))) {
-      this.risks.add(`${node.text}: ${node.name} cannot always take ${types()}`);
+      this.risks.set(`${node.text}: ${node.name} cannot always take ${types()}`, this.#keys);
     }
     const [a = ANY, b = ANY] = args;
     const lists = b.cases.length > 0 && b.cases.every(({ kind }) => kind === "array");
     const other = node.name === "in" && lists ? itemsIn(b.cases) : /^[=!]=$/.test(node.name) ? b : ANY;
     // Two constants are no slip: one of them may have come from the environment.
     if (!node.args.every(isConstant) && neverEqual(a, other)) {
-      this.problems.add(
+      this.problems.set(
         `${node.text} compares ${describe(a.cases)} with ${describe(other.cases)}, which are never equal`,
+        this.#keys,
       );
     }
     const shape = union(fitting.map(({ gives }) => given(gives, args)));
@@ -201,11 +208,14 @@ export class Inference {
   #map(entries: readonly [Node, Node][], facts: readonly Fact[]): Inferred {
     const fields = new Map<string, Shape>();
     const required: string[] = [];
+    const outer = this.#keys;
     let named = true;
     for (const [key, value] of entries) {
       this.need(key, facts, "string", "number");
-      const { shape, absent } = this.infer(value, facts);
       const name = key.op === "literal" ? String(key.value) : undefined;
+      this.#keys = [...outer, name ?? ""];
+      const { shape, absent } = this.infer(value, facts);
+      this.#keys = outer;
       named &&= name !== undefined && !fields.has(name);
       fields.set(name ?? `#${fields.size}`, union([asJson(shape), fields.get(name ?? "") ?? asJson(shape)]));
       if (name !== undefined && !absent) required.push(name);
@@ -245,7 +255,7 @@ export class Inference {
         for (const part of node.parts) {
           const shape = this.need(part, facts);
           if (!declared(shape).some(({ kind }) => kind === "null")) continue;
-          this.risks.add(`${part.text} is ${describe(shape.cases)}, but text is expected`);
+          this.risks.set(`${part.text} is ${describe(shape.cases)}, but text is expected`, this.#keys);
         }
         return { shape: STRING };
       case "if": {
