@@ -66,8 +66,6 @@ export interface Authorization {
 }
 
 export interface Connection {
-  /** Whether this agent has a credential of its own, and so must not share an upstream session. */
-  isOwnedBy(agent: string): boolean;
   /** What to send now; with no agent, for the source's own requests. Throws an `unsent` Failure. */
   authorize(agent?: string): Authorization | Promise<Authorization>;
   /**

@@ -77,7 +77,6 @@ export function connect(connecting: Connecting, settings: ConnectionSettings, se
   );
   const heldFor = (agent: string | undefined) => (agent !== undefined && own.get(agent)) || shared;
   const connection: Connection = {
-    isOwnedBy: (agent) => own.has(agent),
     authorize: (agent) => heldFor(agent).authorize(),
     async renew(agent, sent, { status, header }) {
       const { account, isOutdated } = heldFor(agent);
@@ -86,5 +85,5 @@ export function connect(connecting: Connecting, settings: ConnectionSettings, se
     },
     advice: (agent) => heldFor(agent).account?.advice ?? "",
   };
-  return { connection, accountOf: (agent: string | undefined) => heldFor(agent).account };
+  return { connection, owners: [...own.keys()], accountOf: (agent: string | undefined) => heldFor(agent).account };
 }

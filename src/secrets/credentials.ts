@@ -57,7 +57,7 @@ export async function openSecrets(
     const refuse = (message: string) => new RequestError("invalid_input", message);
     const made = connected.get(source);
     if (!made) throw new RequestError("not_found", `${source} is not a started source that speaks HTTP.`);
-    if (agent !== undefined && !made.connection.isOwnedBy(agent)) {
+    if (agent !== undefined && !made.owners.includes(agent)) {
       throw refuse(`${agent} has no credential of its own at ${source}. Add it under sources.${source}.credentials.`);
     }
     const account = made.accountOf(agent);

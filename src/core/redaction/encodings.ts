@@ -49,9 +49,11 @@ export function spellingsOf(secret: string): Needle[] {
   const bytes = Buffer.from(secret);
   const hex = bytes.toString("hex");
   const escaped = new Set([secret, bytes.toString("base64"), ...inJson(secret), ...inUrl(secret), ...inHtml(secret)]);
-  const encoded = new Set([hex, hex.toUpperCase(), ...inBase64(bytes)]);
+  // What is put in base64 is often a JSON document or a URL.
+  const wrapped = new Set([secret, jsonEscaped(secret), encodeURIComponent(bytes.toString())]);
+  const encoded = new Set([hex, hex.toUpperCase(), ...[...wrapped].flatMap((text) => inBase64(Buffer.from(text)))]);
   // A key file is logged line by line, and a credentials document field by field.
-  if (/\s/.test(secret)) for (const part of secret.match(/[\w+/=-]{32,}/g) ?? []) escaped.add(part);
+  if (/\s/.test(secret)) for (const part of secret.match(/^\S{16,}$|[\w+/=-]{32,}/gm) ?? []) escaped.add(part);
   return [
     ...Array.from(escaped, (text) => ({ text })),
     ...[...encoded].filter((text) => text.length >= SHORTEST_ANYWHERE).map((text) => ({ text, wraps: true })),
