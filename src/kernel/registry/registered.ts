@@ -52,8 +52,9 @@ export class Registered {
     this.placement = placement;
     this.operator = operator;
     // What is kept from the caller, or from the journal of one of its steps, is kept from its journal too.
-    const mask = [settings, ...steps.map((step) => step?.settings)].flatMap((each) => each?.mask ?? []);
-    const hidden = [...mask, ...(settings.omit ?? [])];
+    const mask = steps.reduce((all, step) => all.concat(step?.settings.mask ?? []), settings.mask ?? []);
+    const hidden = settings.omit ? [...mask, ...settings.omit] : mask;
+    const { effect, risk } = natureOf(placement);
     this.mask = hidden.length > 0 ? new Fields(hidden) : undefined;
     this.omit = settings.omit?.length ? new Fields(settings.omit) : undefined;
     this.listing = {
@@ -62,13 +63,14 @@ export class Registered {
       tool: operator.name,
       kind: operator.kind ?? "tool",
       contract: this.#shown(operator.contract),
-      ...natureOf(placement),
+      effect,
+      risk,
       status: settings.status ?? "active",
       settings: mask.length > 0 ? { ...settings, mask: [...new Set(mask)] } : settings,
-      ...(operator.version !== undefined && { version: operator.version }),
-      ...(operator.uses && { uses: operator.uses }),
-      ...(held !== undefined && { held }),
     };
+    if (operator.version !== undefined) this.listing.version = operator.version;
+    if (operator.uses) this.listing.uses = operator.uses;
+    if (held !== undefined) this.listing.held = held;
   }
 
   get expressions(): Expressions {

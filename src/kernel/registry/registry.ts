@@ -176,6 +176,9 @@ export class Registry implements Catalog {
       }
     });
 
+    const { timeout, strict, idempotency } = profile;
+    /** Operators that declare the same, and that the config does not mention, share their settings. */
+    const usual = new Map<OperatorSettings | undefined, OperatorSettings>();
     // A skill's nature comes from its steps, so the skills that it calls are placed first.
     const place = (name: string): Listing | undefined => {
       const each = waiting.get(name);
@@ -185,9 +188,11 @@ export class Registry implements Catalog {
       let registered = before.get(name);
       const unchanged = registered?.operator === operator && registered.placement.held === held && !operator.uses;
       if (!registered || !sameSettings || !unchanged) {
-        const { timeout, strict, idempotency } = profile;
-        const merged = this.table.merged(name, { timeout, strict, idempotency }, operator.settings);
-        const settings = { ...merged, ...this.#overrides.get(name) };
+        const override = this.#overrides.get(name);
+        const isUsual = !override && this.table.keysFor(name).length === 0;
+        let settings = isUsual ? usual.get(operator.settings) : undefined;
+        settings ??= { ...this.table.merged(name, { timeout, strict, idempotency }, operator.settings), ...override };
+        if (isUsual) usual.set(operator.settings, settings);
         registered = new Registered({
           name,
           source,

@@ -9,7 +9,7 @@ const MIGRATIONS = [
   `CREATE TABLE records (
      space TEXT NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, value TEXT NOT NULL, expires INTEGER,
      PRIMARY KEY (space, kind, id)
-   ) WITHOUT ROWID;
+   );
    CREATE INDEX records_by_expiry ON records (expires) WHERE expires IS NOT NULL;
 
    CREATE TABLE calls (
