@@ -84,6 +84,15 @@ test("Ctrl-C cancels the call, and the tool hears it", async () => {
   expect(effects()).toEqual(["began", "cancelled"]);
 });
 
+test("Ctrl-C withdraws a call that waits for approval", async () => {
+  const { start, json } = shopProject();
+  const waiting = start(call("shop_refund", { amount: 250 }, "--wait", "50s"));
+  await expect.poll(() => waiting.stderr).toContain("call_");
+  waiting.child.kill("SIGINT");
+  expect((await waiting.ended).stderr).toContain("cancelled");
+  expect(await json("approvals")).toEqual([]);
+});
+
 test("a background call outlives the command, and can be cancelled or collected", async () => {
   const { run, json, effects, openGate } = shopProject();
   const first = await run(call("shop_slowRead", {}, "--background", "--json"));
@@ -93,6 +102,7 @@ test("a background call outlives the command, and can be cancelled or collected"
   await expect.poll(effects).toEqual(["began", "cancelled"]);
 
   const { id } = await json(...call("shop_slowWrite", {}, "--background"));
+  expect(await json("status", id, "--wait", "100ms")).toMatchObject({ status: "pending", reason: "running" });
   openGate();
   expect(await json("status", id, "--wait", "50s")).toMatchObject({ status: "ok", data: { done: true } });
 });

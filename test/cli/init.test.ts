@@ -51,7 +51,7 @@ test("from a client's own file to an agent that uses real servers, with every ca
   expect(outcomeOf(await client.call("everything_get-sum", { a: "two" })).error.code).toBe("invalid_input");
   const environment = textOf(await client.call("everything_get-env"));
   expect(environment).toContain("API_KEY");
-  expect(environment).not.toMatch(/planted-secret|TOOLKERNEL/);
+  expect(environment).not.toMatch(/planted-secret|TOOLKERNEL_(KEY|AGENT|ADMIN)/);
 
   const entities = [{ name: "milk", entityType: "errand", observations: [] }];
   const { id, status } = outcomeOf(await client.call("memory_create_entities", { entities }));

@@ -17,7 +17,8 @@ try {
   const agent = (await cli.spaceForCalls()).agent(job.agent);
   const outcome = await agent.call(job.name, job.input, { ...job.options, background: true });
   await answer({ outcome });
-  await waitFor(agent, outcome, { waitMs: Number.POSITIVE_INFINITY, signal: cli.interruption() });
+  const last = await waitFor(agent, outcome, { waitMs: Number.POSITIVE_INFINITY, signal: cli.interruption() });
+  if (last.status === "pending" && last.reason === "running") await agent.cancel(last.id);
 } catch (thrown) {
   await answer({ error: messageOf(thrown) });
 }

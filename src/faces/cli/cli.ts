@@ -3,6 +3,7 @@
 import { resolve } from "node:path";
 import { CommanderError } from "commander";
 import type { Kernel, KernelOptions, Tenant } from "../../app/types.ts";
+import { LONGEST_TIMER_MS } from "../../core/clock.ts";
 import { stringifyJson } from "../../core/json.ts";
 import { reserveStdout } from "../stdout.ts";
 import { paint, visibleJson, writeLine } from "./terminal.ts";
@@ -63,7 +64,8 @@ export class Cli {
       },
       ...options,
     });
-    this.defer(() => kernel.close());
+    // A one-shot command may have taken up a waiting call, which its end must not cut short.
+    this.defer(() => kernel.close(options.jobs ? {} : { graceMs: LONGEST_TIMER_MS }));
     return kernel;
   }
 

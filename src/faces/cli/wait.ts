@@ -1,4 +1,3 @@
-import { LONGEST_TIMER_MS } from "../../core/clock.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { Agent } from "../../kernel/api.ts";
 import { withProgress } from "./views/progress.ts";
@@ -7,20 +6,19 @@ const RECHECK_MS = 1000;
 
 interface Waiting {
   waitMs?: number;
+  /** Waits past `waitMs` for as long as the call is really running. */
+  seeThrough?: boolean;
   signal: AbortSignal;
   cut?: boolean;
 }
 
-/**
- * Waits up to `waitMs` for a pending call. Work that has begun may be running in this very process, so it is waited
- * for to its end, however long that takes.
- */
-export async function waitFor(agent: Agent, first: Outcome, { waitMs = 0, signal, cut }: Waiting): Promise<Outcome> {
+/** Waits for a pending call, showing its progress, and gives its outcome as it then stands. */
+export function waitFor(agent: Agent, first: Outcome, { waitMs = 0, seeThrough, signal, cut }: Waiting) {
   const deadline = Date.now() + waitMs;
   return withProgress(async (onProgress) => {
     let outcome = first;
     while (outcome.status === "pending" && !signal.aborted) {
-      const left = outcome.reason === "running" ? RECHECK_MS : Math.min(deadline - Date.now(), LONGEST_TIMER_MS);
+      const left = seeThrough && outcome.reason === "running" ? RECHECK_MS : deadline - Date.now();
       if (left <= 0) break;
       outcome = await agent.status(outcome.id, { waitMs: left, signal, onProgress, cut });
     }

@@ -42,7 +42,8 @@ export const define: Define = (command, cli) => {
         const signal = cli.interruption();
         outcome = await withProgress((onProgress) => agent.call(name, input, { ...callOptions, signal, onProgress }));
         if (outcome.status === "pending" && wait && !cli.json) cli.note(`${outcome.id}: ${outcome.message}`);
-        outcome = await waitFor(agent, outcome, { waitMs: wait, signal, cut: options.cut });
+        outcome = await waitFor(agent, outcome, { waitMs: wait, seeThrough: true, signal, cut: options.cut });
+        if (signal.aborted && outcome.status === "pending") outcome = await agent.cancel(outcome.id);
       }
       printOutcome(cli, outcome);
       cli.exitCode = exitCodeOf(outcome);
