@@ -11,6 +11,7 @@ import type { Cli } from "./cli.ts";
 export interface Target {
   server?: string;
   openapi?: string;
+  baseUrl?: string;
   module?: string;
 }
 
@@ -20,12 +21,13 @@ export const addTargetOptions = (command: Command) =>
       new Option("--server <command|url>", "an MCP server, in place of the config").conflicts(["openapi", "module"]),
     )
     .addOption(new Option("--openapi <file|url>", "an OpenAPI document, in place of the config").conflicts("module"))
+    .option("--base-url <url>", "with --openapi: where the service is")
     .option("--module <file>", "a file of operators, in place of the config");
 
 const isUrl = (text: string) => /^https?:\/\//.test(text);
 
-function sourceOf({ server, openapi, module }: Target): [name: string, settings: object] | undefined {
-  if (openapi !== undefined) return ["api", { openapi: isUrl(openapi) ? openapi : resolve(openapi) }];
+function sourceOf({ server, openapi, baseUrl, module }: Target): [name: string, settings: object] | undefined {
+  if (openapi !== undefined) return ["api", { openapi: isUrl(openapi) ? openapi : resolve(openapi), baseUrl }];
   if (module !== undefined) return ["module", { module: resolve(module) }];
   if (server === undefined) return undefined;
   if (isUrl(server)) return ["server", { url: server }];

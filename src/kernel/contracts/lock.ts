@@ -16,8 +16,12 @@ export interface Lock {
 
 const isContract = (value: unknown) =>
   isObject(value) && typeof value.description === "string" && isObject(value.input);
+const isPool = (value: unknown) => isObject(value) && isObject(value.$defs) && isObject(value.fields);
 const isPack = (value: unknown) =>
-  isObject(value) && isObject(value.tools) && Object.values(value.tools).every(isContract);
+  isObject(value) &&
+  isObject(value.tools) &&
+  Object.values(value.tools).every(isContract) &&
+  Object.values(value.shared ?? {}).every(isPool);
 
 /** Undefined when there is no such file. One that is damaged is a `ConfigError`: to ignore it would unpin everything. */
 export async function readLock(file: string): Promise<Lock | undefined> {
@@ -42,7 +46,7 @@ export async function readLock(file: string): Promise<Lock | undefined> {
   if (lock.version !== VERSION) throw unusable(`is of version ${lock.version}, and this release reads ${VERSION}`);
   const sources = Object.entries(lock.sources);
   const damaged = sources.find(([, pack]) => !isPack(pack));
-  if (damaged) throw unusable(`has a tool of ${damaged[0]} with no description or no input schema`);
+  if (damaged) throw unusable(`has a damaged entry for ${damaged[0]}`);
   return { digest: shortHash(text), sources: new Map(sources as [string, Pack][]) };
 }
 

@@ -1,19 +1,22 @@
 // One source's contracts as they are stored and as they stand in toolkernel.lock. The operations of an API repeat the
-// same definitions hundreds of times, so a definition that several tools use is written once, and found again by
-// following their references.
+// same definitions and parameters hundreds of times, so what several tools use is written once. A tool's definitions
+// are found again by following its references.
 
 import { hash } from "node:crypto";
-import { unescapePointer } from "../../core/contract/schema.ts";
+import { propertiesOf, unescapePointer } from "../../core/contract/schema.ts";
 import { canonicalJson, isObject, type JsonObject } from "../../core/json.ts";
 import type { Contract } from "../../core/operator.ts";
 
 const SIDES = ["input", "output"] as const;
 type Side = (typeof SIDES)[number];
 
+/** A shorter field is easier to review where it is used. */
+const LONG_FIELD = 200;
+
 export interface Pack {
   tools: Record<string, Contract>;
-  /** The `$defs` that the tools' schemas refer to and do not hold themselves. */
-  shared?: Partial<Record<Side, JsonObject>>;
+  /** The `$defs` that the tools' schemas refer to and do not hold, and the fields that stand there as `$shared`. */
+  shared?: Partial<Record<Side, { $defs: JsonObject; fields: JsonObject }>>;
 }
 
 export const shortHash = (text: string) => hash("sha256", text, "base64url").slice(0, 22);
@@ -27,7 +30,10 @@ function memoized<Value>(compute: (schema: unknown) => Value): (schema: unknown)
   };
 }
 
-const digestOfDefinition = memoized((schema) => shortHash(canonicalJson(schema)));
+const measure = memoized((schema) => {
+  const text = canonicalJson(schema);
+  return { digest: shortHash(text), size: text.length };
+});
 
 const namesUsedBy = memoized((schema) =>
   Array.from(JSON.stringify(schema).matchAll(/"\$ref":"#\/\$defs\/([^"/\\]+)/g), ([, name = ""]) =>
@@ -63,46 +69,58 @@ export function digestOf({ input, output, ...rest }: Contract): string {
   const sides = [input, output].map((schema) => {
     if (!schema) return null;
     const [own, definitions] = split(schema);
-    return [own, Array.from(definitions, ([name, each]) => name + digestOfDefinition(each)).sort()];
+    const fields = mapFields(own, (_, field) => measure(field).digest);
+    return [fields, Array.from(definitions, ([name, each]) => name + measure(each).digest).sort()];
   });
   return shortHash(canonicalJson([rest, sides]));
 }
 
-/** For each name, its most used definition, if more than one tool uses it. */
-function shareable(schemas: JsonObject[]): Map<string, unknown> {
-  const uses = new Map<string, number>();
-  const best = new Map<string, { uses: number; definition: unknown }>();
-  for (const schema of schemas) {
-    for (const [name, definition] of split(schema)[1]) {
-      const key = name + digestOfDefinition(definition);
-      const count = (uses.get(key) ?? 0) + 1;
-      uses.set(key, count);
-      if (count > (best.get(name)?.uses ?? 1)) best.set(name, { uses: count, definition });
-    }
+export const sorted = <Value>(entries: Iterable<[string, Value]>) => [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
+
+/** For each name that is given the same schema more than once, the schema that it saves most to write once. */
+function repeated(entries: [string, unknown][]): Map<string, unknown> {
+  const saved = new Map<string, number>();
+  const best = new Map<string, { saving: number; schema: unknown }>();
+  for (const [name, schema] of entries) {
+    const { digest, size } = measure(schema);
+    const saving = (saved.get(name + digest) ?? -size) + size;
+    saved.set(name + digest, saving);
+    if (saving > (best.get(name)?.saving ?? 0)) best.set(name, { saving, schema });
   }
-  return new Map(sorted(best).map(([name, { definition }]) => [name, definition]));
+  return new Map(sorted(best).map(([name, { schema }]) => [name, schema]));
 }
 
-export const sorted = <Value>(entries: Iterable<[string, Value]>) => [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
+const fieldsOf = (schema: JsonObject) => Object.entries(propertiesOf(schema));
+const keyOf = (name: string, field: unknown) => `${name} ${measure(field).digest.slice(0, 12)}`;
+const ownValue = (holder: JsonObject, key: string) => (Object.hasOwn(holder, key) ? holder[key] : undefined);
+
+function mapFields(schema: JsonObject, change: (name: string, field: unknown) => unknown): JsonObject {
+  if (!isObject(schema.properties)) return schema;
+  return {
+    ...schema,
+    properties: Object.fromEntries(fieldsOf(schema).map(([name, field]) => [name, change(name, field)])),
+  };
+}
 
 export function pack(contracts: ReadonlyMap<string, Contract>): Pack {
   const tools = sorted(contracts).map(([name, contract]): [string, Contract] => [name, { ...contract }]);
   const shared: Pack["shared"] = {};
   for (const side of SIDES) {
-    const pool = shareable(tools.map(([, contract]) => contract[side]).filter(isObject));
-    if (pool.size === 0) continue;
-    shared[side] = Object.fromEntries(pool);
+    const schemas = tools.map(([, contract]) => contract[side]).filter(isObject);
+    const pool = repeated(schemas.flatMap((schema) => [...split(schema)[1]]));
+    const long = schemas.flatMap(fieldsOf).filter(([, field]) => measure(field).size >= LONG_FIELD);
+    const fields = repeated(long.map(([name, field]) => [keyOf(name, field), field]));
+    if (pool.size + fields.size === 0) continue;
+    shared[side] = { $defs: Object.fromEntries(pool), fields: Object.fromEntries(fields) };
     for (const [, contract] of tools) {
       const schema = contract[side];
       if (!schema) continue;
       const [own, definitions] = split(schema);
       const reached = reach(own, (name) => definitions.get(name));
       const isShared = (name: string) =>
-        reached.has(name) &&
-        pool.has(name) &&
-        digestOfDefinition(pool.get(name)) === digestOfDefinition(reached.get(name));
+        reached.has(name) && pool.has(name) && measure(pool.get(name)).digest === measure(reached.get(name)).digest;
       contract[side] = join(
-        own,
+        mapFields(own, (name, field) => (fields.has(keyOf(name, field)) ? { $shared: keyOf(name, field) } : field)),
         [...definitions].filter(([name]) => !isShared(name)),
       );
     }
@@ -116,8 +134,10 @@ export function unpack({ tools, shared = {} }: Pack, tool: string): Contract | u
   for (const side of SIDES) {
     const [schema, pool] = [contract[side], shared[side]];
     if (!schema || !pool) continue;
-    const [own, definitions] = split(schema);
-    const reached = reach(own, (name) => definitions.get(name) ?? (Object.hasOwn(pool, name) ? pool[name] : undefined));
+    const [own, definitions] = split(
+      mapFields(schema, (_, field) => (isObject(field) && ownValue(pool.fields, String(field.$shared))) || field),
+    );
+    const reached = reach(own, (name) => definitions.get(name) ?? ownValue(pool.$defs, name));
     contract[side] = join(own, new Map([...reached, ...definitions]));
   }
   return contract;

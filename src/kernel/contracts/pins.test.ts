@@ -131,7 +131,7 @@ describe("toolkernel.lock", () => {
     ["<<<<<<< HEAD\n{}", "holds a merge conflict"],
     ["", "is not JSON"],
     ['{"version":2,"sources":{}}', "is of version 2"],
-    ['{"version":1,"sources":{"crm":{"tools":{"a":{}}}}}', "has a tool of crm with no description"],
+    ['{"version":1,"sources":{"crm":{"tools":{"a":{}}}}}', "has a damaged entry for crm"],
   ])("that reads %j is an error, and never ignored", async (text, message) => {
     const { first, file } = await locked([tool("a")]);
     writeFileSync(file, text);
@@ -161,7 +161,9 @@ describe("a large import", () => {
         description: "d",
         get input() {
           reads.add(at);
-          return at === 0 ? { type: "object" } : { properties: { order: { $ref: "#/$defs/order" } }, $defs };
+          return at === 0
+            ? { type: "object" }
+            : { properties: { order: { $ref: "#/$defs/order", description: "y".repeat(500) } }, $defs };
         },
       },
     }));
@@ -182,10 +184,10 @@ describe("a large import", () => {
     expect(two.reads.size).toBe(0);
   });
 
-  test("has each shared definition written once, and a change to one reaches all who use it", async () => {
+  test("has each shared definition and long field written once, and a change to one reaches all who use it", async () => {
     const { pins, offer } = await start(scratch());
     await offer(api("r1").operators);
-    expect(readFileSync(await pins.writeLock(["crm"]), "utf8").match(/x{5000}/g)).toHaveLength(1);
+    expect(readFileSync(await pins.writeLock(["crm"]), "utf8").match(/x{5000}|y{500}/g)).toHaveLength(2);
     const served = await offer(api("r2", "string").operators);
     expect(served.filter(({ held }) => held)).toHaveLength(199);
     await pins.accept(pins.changes().slice(0, 1));

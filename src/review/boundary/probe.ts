@@ -59,6 +59,7 @@ export class Probe {
   #whyOffline(writes: boolean): string | undefined {
     const { name, effect, settings, held } = this.listing;
     const stops = this.#space.stops().map(({ target }) => target as string);
+    if (!this.#isUp()) return "Its source is down.";
     if (held) return `It is held: ${held}.`;
     if (stops.includes(`operator:${name}`) || (effect === "write" && stops.includes("writes"))) return "It is stopped.";
     if (effect === "write" && !writes) return "It is a write, and live writes were not asked for.";
@@ -140,13 +141,16 @@ export class Probe {
     }
   }
 
+  #isUp(): boolean {
+    return this.#space.sources().every(({ name, health }) => name !== this.listing.source || health.state === "up");
+  }
+
   /** Keeps within the rate limit, and gives a source that an earlier case crashed the time to start again. */
   async #ready(waitMs: number): Promise<void> {
     const early = this.#sentAt + this.#paceMs - Date.now();
     if (early > 0) await sleep(early);
-    const health = () => this.#space.sources().find(({ name }) => name === this.listing.source)?.health.state ?? "up";
     const giveUp = Date.now() + waitMs;
-    while (health() !== "up" && Date.now() < giveUp) await sleep(25);
+    while (!this.#isUp() && Date.now() < giveUp) await sleep(25);
     this.#sentAt = Date.now();
   }
 }

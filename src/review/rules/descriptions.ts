@@ -40,7 +40,7 @@ const noWhenToUse: Rule = {
     if (terms.length === 0 || terms.some((term) => !named.has(term) && !FILLER.has(term))) return undefined;
     return {
       field: "description",
-      message: `"${contract.description.trim().slice(0, 100)}" only repeats the name.`,
+      message: `"${contract.description.trim().replace(/\s+/g, " ").slice(0, 100)}" only repeats the name.`,
       fix: "Add when to choose it, and what it returns or changes.",
     };
   }),

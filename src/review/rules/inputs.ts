@@ -1,6 +1,6 @@
 // Whether an input schema says enough for a call to be right the first time, and for a wrong one to be refused.
 
-import { listOf, propertiesOf } from "../../core/contract/schema.ts";
+import { listOf } from "../../core/contract/schema.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
 import type { Contract } from "../../core/operator.ts";
 import { eachOperator, type Found, type Rule } from "../rule.ts";
@@ -21,7 +21,7 @@ const saysNothing = (form: JsonObject) =>
 /** An object that names no field and puts no type on its values. */
 function isShapeless(form: JsonObject): boolean {
   const others = form.additionalProperties;
-  if (form.type !== "object" || Object.keys(propertiesOf(form)).length > 0 || form.patternProperties) return false;
+  if (form.type !== "object" || form.properties || form.patternProperties) return false;
   return !form.$ref && !form.anyOf && others !== false && (!isObject(others) || saysNothing(others));
 }
 
@@ -74,7 +74,7 @@ const missingEnum: Rule = {
   id: "missing-enum",
   severity: "warning",
   summary: "A string whose description lists the values that it takes, while its schema takes any.",
-  check: eachField((field) => {
+  check: eachField((field, contract) => {
     if (field.types.join() !== "string" || hasKeyword(field, "enum", "const", "pattern", "format")) return undefined;
     if (OPEN_SET.test(field.text)) return undefined;
     const bullets = Array.from(field.text.matchAll(/^ *[-*] ["'`]([\w-]+)["'`]/gm), ([, value]) => value);
@@ -82,6 +82,8 @@ const missingEnum: Rule = {
     const list = bullets.length > 1 ? bullets.join(", ") : written;
     if (!list) return undefined;
     const values = list.replace(/ ?\([^()]*\)|["'`]|\.$/g, "").split(/, ?(?:or |and )?| or | ?\| ?/);
+    // "One of a or b must be given" speaks of other fields.
+    if (values.every((value) => inputFields(contract).some(({ key }) => key === value))) return undefined;
     return {
       message: `${field.key} is said to be one of ${some(values)}, but any text passes.`,
       fix: "List the values in `enum`, so that a wrong one is refused with the right ones named.",

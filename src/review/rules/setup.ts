@@ -20,7 +20,7 @@ const sourceDown: Rule = {
       health.state !== "up"
         ? {
             source: name,
-            message: `It cannot be reached, so it was not checked: ${whyDown(health)}`,
+            message: `It is down, so what it offers today may not have been checked: ${whyDown(health)}`,
             fix: "Start it, or mend its settings.",
           }
         : [],

@@ -51,6 +51,8 @@ export const define: Define = (command, cli) => {
       }
       const off = knownRules(options.off);
       const space = await openTarget(cli, options, true);
+      // A document can be reviewed without its service.
+      if (options.openapi && space.sources().every((source) => source.operators > 0)) off.push("source-down");
       const found = await review(space, { off });
       const findings = hasOwnSource(options) ? found.map(({ file, line, ...finding }) => finding) : found;
       const [errors = 0, warnings = 0, notes = 0] = SEVERITIES.map(
