@@ -45,9 +45,9 @@ class Run implements Calls {
   }
 
   async call(name: string, callee: Callee, input: unknown, continues = false): Promise<Outcome | undefined> {
-    if (this.#cancelled) return undefined;
-    // A replay meets a failure sooner than the first try did, and must still collect what was sent in between.
-    if (this.#stopping && !continues && !(await this.#began(name))) return undefined;
+    // A replay meets a failure or a cancellation sooner than the first try did, and must still collect what was sent in between.
+    const halted = this.#cancelled || (this.#stopping && !continues);
+    if (halted && !(await this.#began(name))) return undefined;
     const outcome = await this.#context.call(callee.name, input, { step: name, version: callee.version });
     if (callee.writes && outcome.status !== "refused") this.#wrote = true;
     if (outcome.servedBy) this.warn(`Step ${name} was served by ${outcome.servedBy}.`);
@@ -148,7 +148,7 @@ class Run implements Calls {
     const subject = step ? `Step ${name} (${operator})` : "The last part";
     const how = refused ? "was refused" : "failed";
     const sentence = `${subject} of ${this.#program.recipe.name} ${how}: ${error.message.replace(/[^.?!]$/, "$&.")}`;
-    const earlier = this.#wrote ? "Steps that had written are not undone; `partial` has their results." : "";
+    const earlier = this.#wrote ? "No write has been undone; `partial` has the results so far." : "";
     return new Failure([sentence, handled, earlier].filter(Boolean).join(" "), {
       code: error.code,
       delivery: this.#wrote ? "reported" : refused ? "unsent" : "rejected",
@@ -162,6 +162,22 @@ class Run implements Calls {
         cause: error.details,
       },
       partial: results,
+    });
+  }
+
+  #cancellation(step: string): Failure {
+    const unknown = this.#waiting
+      .filter(({ outcome }) => outcome.status === "unknown")
+      .map(({ outcome }) => outcome.id);
+    const doubt =
+      unknown.length > 0
+        ? ` A write may have happened, so do not make it again: an admin can resolve ${unknown.join(", ")}.`
+        : "";
+    return new Failure(`The run was stopped.${doubt}`, {
+      code: "cancelled",
+      delivery: this.#wrote ? "reported" : "rejected",
+      details: { step, ...(doubt && { unknown }) },
+      partial: this.#results,
     });
   }
 
@@ -185,19 +201,16 @@ class Run implements Calls {
       const ready = waits.length > 1 ? Promise.all(waits).then((each) => each.every(Boolean)) : waits[0];
       ends.push(ready ? ready.then((ok) => ok && this.#step(step)) : this.#step(step));
     }
-    const whole = (await Promise.all(ends)).every(Boolean);
+    const unfinished = steps[(await Promise.all(ends)).indexOf(false)];
 
     const [failed] = this.#failures.sort((a, b) => steps.indexOf(a.step) - steps.indexOf(b.step) || a.index - b.index);
     // A run that has failed asks nobody for approval, but it does not end while one of its writes is in doubt.
     const holds = this.#waiting.some(
       ({ outcome }) => !failed || outcome.status === "unknown" || outcome.reason !== "approval",
     );
-    if (holds && !this.#cancelled) return this.#paused();
+    if (this.#cancelled && unfinished) throw this.#cancellation(unfinished.id);
+    if (holds) return this.#paused();
     if (failed) throw this.#fail(failed.name, failed.step, failed.failure);
-    if (!whole) {
-      const delivery = this.#wrote ? "reported" : "rejected";
-      throw new Failure("The run was cancelled.", { code: "cancelled", delivery, partial: this.#results });
-    }
 
     if (this.#unsaid > 0) this.#warnings.push(`There are ${this.#unsaid} more warnings; the journal has each step.`);
     const warnings = this.#warnings.length > 0 ? this.#warnings : undefined;

@@ -22,7 +22,10 @@ describe("loading a skill", () => {
       `{ id: x, call: refund, with: { invoice: a, cents: ${first("cents / 2")} } }`,
       "cents is number, but integer is expected",
     ],
-    [`{ id: x, call: mark, with: { tag: ${first("idd")} } }`, "has no field idd. Did you mean id?"],
+    [
+      `{ id: x, call: mark, with: { tag: ${first("idd")} } }`,
+      /steps\[1\]\.with\.tag: .*has no field idd. Did you mean id/,
+    ],
     ["{ id: x, call: mark, with: { tag: a, nte: b } }", "nte is not an expected field. Did you mean note?"],
     [`{ id: x, call: mark, with: { tag: ${first("note")} } }`, "tag is optional string, but string is required"],
     [`{ id: x, call: mark, with: { tag: ${first("po")} } }`, "tag is string or null, but string is expected"],
@@ -30,7 +33,7 @@ describe("loading a skill", () => {
     ["{ id: x, call: mark, with: { tag: a }, when: \"steps.open.invoices[0].state == 'payed'\" }", "never equal"],
     ["{ id: x, call: mark, with: { tag: a }, expect: result.tag }", "result.tag is string, but boolean is expected"],
     ["{ id: x, call: mark, with: { tag: a }, forEach: steps.open }", "but array is expected"],
-    ['{ id: x, call: mark, with: { tag: "${{ item }}" } }', "item is not known here"],
+    ['{ id: x, call: mark, with: { tag: "${{ item }}" } }', /steps\[1\]\.with\.tag: .*item is not known here/],
     ['{ id: x, call: mark, with: { tag: "${{ steps.opne.id }}" } }', "Did you mean open?"],
     ['{ id: x, call: mark, with: { tag: "${{ steps.x.tag }}" } }', "steps.x has not run by then"],
     ["{ id: x, call: mark, with: steps.open }", "An expression goes inside ${{ }}"],
@@ -77,6 +80,28 @@ describe("loading a skill", () => {
     expect(notes).toMatchObject([
       { message: expect.stringMatching(/step b .*checked only at run time.*echo \(step a\) declares no output/) },
     ]);
+  });
+});
+
+describe("a skill whose operators are not all there", () => {
+  test("loads while a source has never been up, and refuses to start before its first write", async () => {
+    const { open, calls } = shop();
+    const sources = { down: { command: process.execPath, args: ["--eval", "process.exit(1)"] } };
+    const kernel = await open({
+      ...job("[{ id: a, call: mark, with: { tag: a } }, { id: b, call: down_save }]"),
+      sources,
+    });
+    const { status, error } = await kernel.agent().call("job", {});
+    expect([status, error.message, calls]).toEqual(["refused", expect.stringContaining("down_save"), []]);
+  });
+
+  test("refuses to start once a step's operator has gone, and runs again when it is back", async () => {
+    const { open, calls, operators } = shop();
+    const kernel = await open(job("[{ id: a, call: mark, with: { tag: a } }, { id: b, call: echo }]"));
+    kernel.remove("echo");
+    expect([(await kernel.agent().call("job", {})).status, calls]).toEqual(["refused", []]);
+    await kernel.add(operators.at(-1));
+    expect((await kernel.agent().call("job", {})).status).toBe("ok");
   });
 });
 

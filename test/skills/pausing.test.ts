@@ -123,10 +123,25 @@ describe("cancelling a run", () => {
     expect(calls).toEqual(["a"]);
   });
 
+  test("in the middle of a write says that the write may have happened", async () => {
+    const begun = gate();
+    const kernel = await shop({ b: () => new Promise(() => begun.open()) }).open(job(three()));
+    const { id } = await kernel.agent().call("job", {}, { background: true });
+    await begun.opened;
+    await kernel.cancel(id);
+    const { error, partial } = await ended(kernel.agent(), id);
+    const [unknown] = (await kernel.calls({ status: "unknown" })).results;
+    expect([error.code, error.details.unknown, partial]).toEqual(["cancelled", [unknown.id], { a: { tag: "a" } }]);
+  });
+
   test("that is paused withdraws its request for approval", async () => {
     const { outcome, kernel, agent, calls } = await runJob(three(), { config: guarded });
     await agent.cancel(outcome.id);
-    expect(await ended(agent, outcome.id)).toMatchObject({ status: "failed", error: { code: "cancelled" } });
+    expect(await ended(agent, outcome.id)).toMatchObject({
+      status: "failed",
+      error: { code: "cancelled" },
+      partial: { a: { tag: "a" } },
+    });
     await expect.poll(() => kernel.approvals()).toEqual([]);
     expect(calls).toEqual(["a"]);
   });
