@@ -173,7 +173,7 @@ class Run implements Calls {
       unknown.length > 0
         ? ` A write may have happened, so do not make it again: an admin can resolve ${unknown.join(", ")}.`
         : "";
-    return new Failure(`The run was stopped.${doubt}`, {
+    return new Failure(`The run stopped at step ${step}.${doubt}`, {
       code: "cancelled",
       delivery: this.#wrote ? "reported" : "rejected",
       details: { step, ...(doubt && { unknown }) },
