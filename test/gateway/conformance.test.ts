@@ -26,6 +26,21 @@ async function withToken(url) {
   return `http://127.0.0.1:${relay.address().port}/mcp`;
 }
 
+/** Scenarios that the suite runs without requiring them, and that are held to as well. */
+const OPTIONAL = {
+  "2025-11-25": ["server-session-lifecycle", "json-schema-2020-12"],
+  "2026-07-28": [
+    "json-schema-2020-12",
+    "http-header-validation",
+    "http-custom-header-server-validation",
+    "tasks-capability-negotiation",
+    "tasks-dispatch-and-envelope",
+    "tasks-request-headers",
+    "tasks-request-state-removal",
+    "tasks-wire-fields",
+  ],
+};
+
 const ready = available("Node 22 with the MCP conformance suite", modernNode() && conformanceSuite());
 
 describe.runIf(ready)("through the gateway", () => {
@@ -36,7 +51,10 @@ describe.runIf(ready)("through the gateway", () => {
   ])(
     "every required server scenario of %s passes, in front of a %s server",
     async (revision, upstream) => {
-      const { url } = await startGateway({ sources: { fixture: { ...fixtureServer(upstream), prefix: false } } });
+      const { url } = await startGateway({
+        sources: { fixture: { ...fixtureServer(upstream), prefix: false } },
+        operators: { slow_compute: { timeout: "5m" }, failing_job: { timeout: "5m" } },
+      });
       const folder = scratch();
       const args = ["server", "--url", await withToken(url), "--requirements", revision, "--output-dir", folder];
       const run = execFile(modernNode(), [conformanceSuite(), ...args], { cwd: folder, maxBuffer: 1e8 });
@@ -46,7 +64,7 @@ describe.runIf(ready)("through the gateway", () => {
       const required = parse(
         readFileSync(join(conformanceSuite(), `../../requirements/${revision}.yaml`), "utf8"),
       ).server;
-      const faults = required.flatMap((scenario) => {
+      const faults = [...required, ...OPTIONAL[revision]].flatMap((scenario) => {
         const saved = readdirSync(folder).find((name) => new RegExp(`^server-${scenario}-\\d{4}-`).test(name));
         const checks = JSON.parse(readFileSync(join(folder, saved, "checks.json"), "utf8"));
         const bad = checks.filter(({ status }) => status === "FAILURE");

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { serveHttp } from "../../src/faces/http/server.ts";
 import {
   connect,
@@ -25,6 +25,34 @@ describe("who is let in", () => {
     expect((await listWith(`${url}/?client=1`)).status).toBe(200);
     const headers = { authorization: undefined, host: "probe.internal" };
     expect((await send(`${server.url}/healthz`, { method: "GET", headers })).status).toBe(200);
+  });
+
+  test("where JWTs are taken, a 401 leads to the metadata, which any page may read", async () => {
+    const jwt = { issuer: "http://127.0.0.1:1", audience: "https://tools.example/mcp", agents: { main: "*" } };
+    const { url, server } = await startGateway({ jwt });
+    const anonymous = { authorization: undefined, host: "tools.example" };
+    const path = "/.well-known/oauth-protected-resource/mcp";
+    expect((await listWith(url, anonymous)).headers["www-authenticate"]).toContain(`"https://tools.example${path}"`);
+    const headers = { ...anonymous, origin: "https://app.example" };
+    expect(await send(server.url + path, { method: "GET", headers })).toMatchObject({
+      headers: { "access-control-allow-origin": "*" },
+      json: { resource: jwt.audience, authorization_servers: [jwt.issuer] },
+    });
+  });
+
+  test("a stream is kept alive while its token is good, and closed once it has been revoked", async () => {
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const { url, kernel } = await startGateway();
+    const { id, token } = await kernel.tokens.create({ role: "agent", name: "main" });
+    const headers = { ...(await openSession(url)).headers, authorization: `Bearer ${token}` };
+    const stream = (await fetch(url, { headers })).body.getReader();
+    vi.advanceTimersByTime(30_000);
+    expect(Buffer.from((await stream.read()).value).toString()).toBe(":\n\n");
+    await kernel.tokens.revoke(id);
+    vi.advanceTimersByTime(15_000);
+    await expect(stream.read()).rejects.toThrow();
+    vi.useRealTimers();
   });
 
   test("an unknown Host or Origin is refused on every route, with the setting that would allow it", async () => {

@@ -1,4 +1,8 @@
-import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
+import {
+  CallToolResultSchema,
+  CreateTaskResultSchema,
+  ProgressNotificationSchema,
+} from "@modelcontextprotocol/sdk/types.js";
 import { describe, expect, test } from "vitest";
 import { connect, OTHER_TOKEN, outcomeOf, sendModern, startGateway, textOf } from "../support/gateway.ts";
 import { testOperators } from "../support/operators.ts";
@@ -35,6 +39,18 @@ describe("in 2025-11-25", () => {
     await expect(tasks.cancelTask(taskId)).rejects.toThrow("already ended");
   });
 
+  test("a task's progress goes on reaching its caller after the task has been made", async () => {
+    const { url, release } = await start();
+    const client = await connect(url, "v1");
+    const heard = [];
+    client.setNotificationHandler(ProgressNotificationSchema, ({ params }) => void heard.push(params));
+    const params = { name: "wait", task: {}, _meta: { progressToken: "mine" } };
+    await client.request({ method: "tools/call", params }, CreateTaskResultSchema);
+    await client.ping();
+    release();
+    await expect.poll(() => heard.at(-1)).toEqual({ progressToken: "mine", progress: 2, total: 2 });
+  });
+
   test("cancelling a task stops its tool, and a refused call is a failed task that says why", async () => {
     const { url, seen } = await start();
     const client = await connect(url, "v1");
@@ -46,7 +62,10 @@ describe("in 2025-11-25", () => {
     expect((await tasks.getTask(taskId)).status).toBe("cancelled");
 
     const refused = await begin(client, "refund", { amount: "five" });
-    expect(await tasks.getTask(refused.taskId)).toMatchObject({ status: "failed", statusMessage: /amount/ });
+    expect(await tasks.getTask(refused.taskId)).toMatchObject({
+      status: "failed",
+      statusMessage: expect.stringContaining("amount"),
+    });
     expect(outcomeOf(await tasks.getTaskResult(refused.taskId, CallToolResultSchema)).error.code).toBe("invalid_input");
   });
 
@@ -72,14 +91,17 @@ describe("with the 2026 extension", () => {
     expect((await ask("tools/call", { name: "echo" })).resultType).toBe("complete");
     const { resultType, taskId } = await ask("tools/call", { name: "refund", arguments: { amount: 5 } });
     expect(resultType).toBe("task");
-    expect(await ask("tasks/get", { taskId })).toMatchObject({ status: "working", statusMessage: /approval/ });
+    expect(await ask("tasks/get", { taskId })).toMatchObject({
+      status: "working",
+      statusMessage: expect.stringContaining("approval"),
+    });
     await kernel.approve(taskId);
     const completed = { status: "completed", result: { structuredContent: { refundId: 1 } } };
     await expect.poll(() => ask("tasks/get", { taskId })).toMatchObject(completed);
   });
 
   test("a background call can be cancelled, and a client without the extension gets no task", async () => {
-    const { url, seen } = await start();
+    const { url, seen, release } = await start();
     const ask = asker(url);
     const { taskId } = await ask("tools/call", { name: "wait", _meta });
     await expect.poll(() => seen.waiting).toBe(1);
@@ -90,6 +112,7 @@ describe("with the 2026 extension", () => {
     expect(outcomeOf((await sendModern(url, "tools/call", { name: "wait", _meta })).json.result).status).toBe(
       "pending",
     );
+    release();
   });
 
   test("the person answers a task's approval through tasks/update, which reaches no other call", async () => {

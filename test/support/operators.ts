@@ -20,6 +20,7 @@ export function testOperators() {
         progress({ progress: 1, total: 2, message: label });
         await Promise.race([released, new Promise((resolve) => signal.addEventListener("abort", resolve))]);
         if (signal.aborted) seen.aborted++;
+        else if (!label) progress({ progress: 2, total: 2 });
         return "released";
       },
     }),

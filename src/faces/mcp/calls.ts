@@ -8,7 +8,7 @@ import { callOptions } from "./options.ts";
 import { objectParam, textParam } from "./protocol.ts";
 import { raiseForClient, toolResult } from "./results.ts";
 import { converse } from "./rounds.ts";
-import { createTask, takesTasks } from "./tasks.ts";
+import { createTask, isLongWork, takesTasks } from "./tasks.ts";
 import { isWrapped } from "./tool-list.ts";
 
 function conclude(exchange: Exchange, name: string, outcome: Outcome): JsonObject | Promise<JsonObject> {
@@ -31,7 +31,11 @@ export function callTool(exchange: Exchange): Promise<JsonObject> {
     return caller.agent.call(name, input, options).then((outcome) => createTask(exchange, outcome));
   }
 
-  const call = (line: Line) => caller.agent.call(name, input, callOptions(exchange, line));
+  const call = (line: Line) => {
+    const options = callOptions(exchange, line);
+    if (isLongWork(exchange, name)) options.background ??= true;
+    return caller.agent.call(name, input, options);
+  };
   return converse(exchange, call, (outcome) =>
     outcome.status === "pending" ? askPerson(exchange, outcome, finish) : finish(outcome),
   );

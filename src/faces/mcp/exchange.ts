@@ -1,5 +1,6 @@
 // One request while it is being answered, whatever its era and transport.
 
+import { randomUUID } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
 import type { Tenant } from "../../app/types.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
@@ -109,9 +110,12 @@ export class Exchange implements Line {
     throw new RpcError(UNSUPPORTED_VERSION, message, { data, status: 400 });
   }
 
-  /** Sends a notification, unless the request has ended. */
+  /** Sends a notification, unless the request has ended. A 2025 task outlives its request, and its progress too. */
   tell(method: string, params: JsonObject): void {
-    if (!this.answered && !this.signal.aborted) this.link.send({ jsonrpc: "2.0", method, params });
+    if (this.signal.aborted) return;
+    const message = { jsonrpc: "2.0", method, params };
+    if (!this.answered) this.link.send(message);
+    else if (!this.stateless && this.params.task) this.link.session?.send(message);
   }
 
   /** Asks a 2025 client. A 2026 client is asked through `converse`. */
@@ -120,7 +124,9 @@ export class Exchange implements Line {
     if (lacking) throw missingCapability(lacking);
     const { session } = this.link;
     if (this.answered || this.stateless || !session) throw new Error("The caller is no longer there to be asked.");
-    return session.ask(this.link, method, params, [this.signal, this.gone, ...(signal ? [signal] : [])]);
+    // A 2026 server leaves out the id that a 2025 client wants with a URL.
+    const whole = params.mode === "url" ? { elicitationId: randomUUID(), ...params } : params;
+    return session.ask(this.link, method, whole, [this.signal, this.gone, ...(signal ? [signal] : [])]);
   }
 
   #relay(threshold: number, method: string, params: JsonObject): void {

@@ -1,7 +1,7 @@
 // An outcome as the result of `tools/call`.
 
 import { validatorFor } from "../../core/contract/validate.ts";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { isObject, type JsonObject, parseJson, stringifyJson } from "../../core/json.ts";
 import type { Listing } from "../../core/operator.ts";
 import type { ContentBlock, Ok, Outcome } from "../../core/outcome.ts";
 import { dataText, outcomeNotes, outcomeText } from "../outcome-text.ts";
@@ -32,6 +32,17 @@ function forVersion(block: ContentBlock, version: string): ContentBlock {
   return block.type === "audio" && version < "2025-03-26" ? text("(Audio, which this client cannot take.)") : block;
 }
 
+/** Whether a client that checks the data, as it arrives, would refuse it. */
+function departs(data: unknown, schema: JsonObject): boolean {
+  try {
+    const validate = validatorFor(schema);
+    return Boolean(validate(data).issues && validate(parseJson(stringifyJson(data))).issues);
+  } catch {
+    // A schema that cannot be compiled says nothing about the data.
+    return false;
+  }
+}
+
 function okResult(outcome: Ok, listing: Listing | undefined, version: string): JsonObject {
   const { data, content: own } = outcome;
   const schema = listing && outputSchema(listing, version);
@@ -43,8 +54,9 @@ function okResult(outcome: Ok, listing: Listing | undefined, version: string): J
 
   // A client throws away a success that does not fit the listed schema, and the model would then repeat a write that
   // has happened. An error is the one kind of result that it hands on unchecked.
-  const unchecked = outcome.cut || outcome.warnings || outcome.servedBy || outcome.replayed;
-  if (schema && unchecked && validatorFor(schema)(data).issues) {
+  const doubtful =
+    outcome.cut || outcome.warnings || outcome.servedBy || outcome.replayed || listing?.effect === "write";
+  if (schema && doubtful && departs(data, schema)) {
     return { content: [...content, text(OFF_SCHEMA)], isError: true, _meta };
   }
   if (!schema && !outcome.structured) return { content, _meta };

@@ -36,9 +36,14 @@ export class Session {
   watch(): Watch {
     this.#watch ??= new Watch(this.#caller, LIST_CHANGES, (method, params) => {
       const message = { jsonrpc: "2.0", method, params };
-      if (!this.#stream?.send(message)) this.#missed.set(`${method} ${params?.uri}`, message);
+      if (!this.send(message)) this.#missed.set(`${method} ${params?.uri}`, message);
     });
     return this.#watch;
+  }
+
+  /** Sends a notification outside any request, and returns whether it could. */
+  send(message: JsonObject): boolean {
+    return this.#stream?.send(message) ?? false;
   }
 
   /** Sets where notifications that belong to no request go. */

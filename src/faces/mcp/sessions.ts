@@ -44,6 +44,9 @@ export class Sessions {
     const stored = /^[\da-f-]{36}$/.test(id) ? await caller.space.records.get(SESSIONS, id) : undefined;
     if (stored?.owner !== ownerOf(caller)) return undefined;
     if (!this.get(id, caller)) {
+      // A reload may have replaced its Space.
+      const former = this.#byId.get(id);
+      if (former) this.#forget(former);
       const session = new Session(caller, id);
       session.version = stored.version;
       session.capabilities = stored.capabilities;

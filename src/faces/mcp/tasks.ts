@@ -1,5 +1,5 @@
 // A task is a call, under the call's own id, so it outlives the session and the process and needs no state here.
-// In 2025-11-25 the client asks for one. In the 2026 extension the server decides: a call that is pending becomes one.
+// In 2025-11-25 the client asks for one. In the 2026 extension the server decides: long work and pending calls are tasks.
 
 import type { JournalEntry } from "../../core/journal.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
@@ -13,9 +13,16 @@ import { inputResponses } from "./rounds.ts";
 
 const RELATED_TASK_KEY = "io.modelcontextprotocol/related-task";
 const POLL_MS = 1000;
+const CLIENT_PATIENCE_MS = 60_000;
 
 export function takesTasks({ stateless, version, capabilities: { extensions } }: Exchange): boolean {
   return stateless ? isObject(extensions) && TASKS_EXTENSION in extensions : version === "2025-11-25";
+}
+
+/** Whether a 2026 call should be a task from its start: its operator may take longer than a client will wait. */
+export function isLongWork(exchange: Exchange, name: string): boolean {
+  if (!exchange.stateless || !takesTasks(exchange)) return false;
+  return (exchange.caller.agent.describe(name)?.settings.timeout ?? 0) > CLIENT_PATIENCE_MS;
 }
 
 function statusOf(outcome: Outcome, stateless: boolean): string {

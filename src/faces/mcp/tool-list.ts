@@ -34,13 +34,16 @@ export function outputSchema({ contract, settings }: Listing, version: string): 
   return version === STATELESS_VERSION || contract.output.type === "object" ? contract.output : undefined;
 }
 
+const deprecated = ({ settings: { replacedBy }, contract }: Listing) =>
+  `Deprecated${replacedBy ? `: use ${replacedBy}` : ""}. ${contract.description}`;
+
 function toTool(listing: Listing, version: string): JsonObject {
   const { name, contract, effect } = listing;
   const output = outputSchema(listing, version);
   return {
     name,
     ...contract.extras,
-    description: contract.description,
+    description: listing.status === "deprecated" ? deprecated(listing) : contract.description,
     inputSchema: inputSchema(contract.input),
     outputSchema: output && withObjectProperties(output),
     annotations: { ...contract.hints, readOnlyHint: effect === "read" },
