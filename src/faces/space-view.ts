@@ -14,8 +14,12 @@ export function agentViews(space: Space) {
   });
 }
 
+/** What the agent may call or, with no agent, the whole catalog. Built-in tools are no one's to grant, and are left out. */
+export const listOperators = (space: Space, agent?: Agent): readonly Listing[] =>
+  agent?.list() ?? space.catalog.all().filter(({ kind }) => kind !== "builtin");
+
 export function noSuchOperator(space: Space, agent: Agent | undefined, name: string): RequestError {
-  const known = (agent?.list() ?? space.catalog.all()).map((other) => other.name);
+  const known = listOperators(space, agent).map((other) => other.name);
   const missing = agent ? `${agent.name} has no operator named ${name}.` : `There is no operator named ${name}.`;
   return new RequestError("not_found", missing + didYouMean(name, known));
 }

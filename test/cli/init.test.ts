@@ -132,9 +132,9 @@ test("VS Code's settings are read with their comments, trailing commas and varia
   expect(config().sources.docs).toEqual({
     command: "./no-such-program",
     args: [join(cwd, "docs"), "http://localhost//not-a-comment"],
-    env: { KEY: "${API_KEY}", WHO: "${PATH}", REGION: "${DOCS_REGION}" },
+    env: { KEY: "${INPUT_API_KEY}", WHO: "${PATH}", REGION: "${DOCS_REGION}" },
   });
-  expect(env()).toMatchObject({ API_KEY: "", DOCS_REGION: "eu" });
+  expect(env()).toMatchObject({ INPUT_API_KEY: "", DOCS_REGION: "eu" });
   expect(stdout).toMatch(/API_KEY.*\.env/);
   expect((await run(["log"], { cwd })).code).toBe(0);
 });

@@ -19,7 +19,7 @@ export const define: Define = (command, cli) => {
       const explanation = await agent.explain(name, await readJsonArgument(argument, space.config.limits.input));
       cli.print(explanation, () => {
         const checks = explanation.checks.map(({ stage, passed, message }) => {
-          return `${passed ? paint("green", "✓") : paint("red", "✗")} ${paint("dim", stage.padEnd(12))} ${message}`;
+          return `${passed ? paint("green", "✓") : paint("red", "✗")} ${paint("dim", stage.padEnd(15))} ${message}`;
         });
         return sections(checks.join("\n"), VERDICTS[explanation.verdict]);
       });

@@ -1,6 +1,6 @@
 import type { SourceStatus } from "../../../kernel/api.ts";
 import { adminView } from "../../operator-view.ts";
-import { agentViews } from "../../space-view.ts";
+import { agentViews, listOperators } from "../../space-view.ts";
 import type { Define } from "../commands.ts";
 import { count, paint, sections, table } from "../terminal.ts";
 import { operatorTable } from "../views/operators.ts";
@@ -31,7 +31,7 @@ export const define: Define = (command, cli) => {
     .option("--agents", "only the agents, with the size of their catalogs")
     .action(async (options) => {
       const space = await cli.space({ sources: "all" });
-      const listings = options.agent === undefined ? space.catalog.all() : space.agent(options.agent).list();
+      const listings = listOperators(space, options.agent === undefined ? undefined : space.agent(options.agent));
       const sources = space.sources();
       const agents = agentViews(space).filter(({ name }) => name === (options.agent ?? name));
       if (options.sources) return cli.print(sources, () => sourcesText(sources) || "There are no sources.");

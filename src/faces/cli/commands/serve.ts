@@ -4,6 +4,7 @@ import * as z from "zod";
 import type { Kernel } from "../../../app/types.ts";
 import { messageOf } from "../../../core/failure.ts";
 import { wholeNumber } from "../../parameters.ts";
+import { listOperators } from "../../space-view.ts";
 import { agentOption, readOptions } from "../arguments.ts";
 import { type Cli, UsageError } from "../cli.ts";
 import type { Define } from "../commands.ts";
@@ -72,7 +73,7 @@ export const define: Define = (command, cli) => {
       const { url, close } = await serveHttp(kernel, address);
       keepCurrent(cli, kernel, options.watch);
       cli.print({ url, mcp: `${url}/mcp`, pid: process.pid }, () => {
-        const serving = `toolkernel serves ${count(kernel.catalog.all().length, "operator")} at ${url}`;
+        const serving = `toolkernel serves ${count(listOperators(kernel).length, "operator")} at ${url}`;
         return sections(serving, fields({ MCP: `${url}/mcp`, REST: `${url}/v1, described by ${url}/openapi.json` }));
       });
       await interrupted;

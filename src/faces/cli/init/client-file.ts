@@ -18,6 +18,11 @@ const at = (value: unknown, ...path: string[]) =>
 
 const isServer = (entry: unknown) => ["command", "url"].some((key) => typeof at(entry, key) === "string");
 
+const HINTS: Record<string, string> = {
+  "invalid escape character": " In JSON, a backslash is written twice.",
+  "invalid symbol": " Text goes in straight double quotes, and a ``` fence or a no-break space has to go.",
+};
+
 function parse(path: string): unknown {
   let text: string;
   try {
@@ -38,8 +43,9 @@ function parse(path: string): unknown {
     .printParseErrorCode(error.error)
     .replace(/\B[A-Z]/g, " $&")
     .toLowerCase();
-  const hint = fault === "invalid escape character" ? " In JSON, a backslash is written twice." : "";
-  throw new Error(`${path}:${lines.length}:${(lines.at(-1) ?? "").length + 1}: not valid JSON (${fault}).${hint}`);
+  throw new Error(
+    `${path}:${lines.length}:${(lines.at(-1) ?? "").length + 1}: not valid JSON (${fault}).${HINTS[fault] ?? ""}`,
+  );
 }
 
 /** `folder` is the project whose own servers are taken, from a file that lists several projects. */

@@ -62,7 +62,8 @@ function translate(text: string, { workspace, env }: Place): string {
   ]);
   return text.replace(/\$\{([^{}]+)\}/g, (_, inner: string) => {
     const [, name, fallback] = /^(?:env:|localEnv:)?([A-Za-z_]\w*)(?::-(.*))?$/s.exec(inner) ?? [];
-    return places.get(inner) ?? env.need(name ?? variableName(inner.replace(/^input:/, "")), fallback);
+    // ${input:path} becomes ${INPUT_PATH}, and so cannot pick up a variable of the system's.
+    return places.get(inner) ?? env.need(name ?? variableName(inner), fallback);
   });
 }
 

@@ -51,7 +51,7 @@ export function hideInUrl(url: string, keep: Keep): string {
       looksRandom(user) ? `${start}${move("token", user, keep)}@` : whole,
     )
     .replace(/([?&;#])([^=&;#]+)=([^&;#]*)/g, pair)
-    .replace(/(?<=[^/]\/)[^/?#]+/g, (segment) => (looksRandom(segment) ? move("path", segment, keep) : segment));
+    .replace(/(?<=[^/]\/)[^/?#]+/g, (segment) => (looksRandom(segment) ? move("url_token", segment, keep) : segment));
 }
 
 /** The value of an environment variable or a header. */
@@ -80,5 +80,5 @@ export function hideInArgument(argument: string, before: string | undefined, kee
   if (name)
     return start + (SECRET_NAME.test(name) ? hideInValue(name, value, keep) : hideInArgument(value, undefined, keep));
   if (PATH.test(argument) && (existsSync(argument) || !argument.includes("="))) return argument;
-  return looksRandom(argument) || EMBEDDED.test(argument) ? move(flag ?? "argument", argument, keep) : argument;
+  return looksRandom(argument) || EMBEDDED.test(argument) ? move(`${flag ?? ""}_secret`, argument, keep) : argument;
 }

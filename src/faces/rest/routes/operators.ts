@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { operatorStatus } from "../../../core/settings.ts";
 import { adminView, operatorView } from "../../operator-view.ts";
-import { findOperator } from "../../space-view.ts";
+import { findOperator, listOperators } from "../../space-view.ts";
 import { listOf, pageOf, paging } from "../paging.ts";
 import { route } from "../route.ts";
 import { decision, effect, named, object, risk, text } from "../schemas.ts";
@@ -42,7 +42,7 @@ export const operatorRoutes = [
     async handle({ space, agent, by, query: { q, ...query } }) {
       const found = q?.trim()
         ? await (agent ?? space).search(q, { limit: query.limit ?? 10 })
-        : (agent?.list() ?? space.catalog.all());
+        : listOperators(space, agent);
       const page = pageOf(found, query);
       return { ...page, results: page.results.map(by === undefined ? operatorView : adminView) };
     },
