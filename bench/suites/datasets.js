@@ -1,0 +1,255 @@
+// Datasets against the same SQL run directly. With no part it runs 100,000 rows; a part such as `1000000` gives
+// another size. The part `similar` embeds 100,000 texts with a real model, which takes minutes the first time,
+// and `xquad` measures ranking.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { monitorEventLoopDelay } from "node:perf_hooks";
+import { dot, vectorFrom } from "../../dist/core/text/vectors.js";
+import { openEmbedder } from "../../dist/embedders/open.js";
+import { embedderSettings } from "../../dist/embedders/settings.js";
+import { createKernel, defineOperator } from "../../dist/index.js";
+import { connectSqlite } from "../../dist/store/sqlite/driver.js";
+import { scratchFolder, usage } from "../harness/processes.js";
+import { hasPublicData, jsonLines, localEmbedder } from "../harness/public-data.js";
+import { drive, interleave } from "../harness/rounds.js";
+import { printTable } from "../harness/table.js";
+
+let seed = 1;
+function below(count) {
+  seed = (seed * 48271) % 2147483647;
+  return seed % count;
+}
+
+const STATES = ["open", "closed", "closed", "closed", "pending"];
+/** Made-up words that the stemmer leaves alone, as frequent as Zipf's law has it. */
+const word = (rank) =>
+  `w${rank.toString(20).replace(/./g, (digit) => "bcdfghjklmnpqrtvwxzo"[Number.parseInt(digit, 20)])}q`;
+const anyWord = () => word(Math.floor(20_000 ** (below(1e6) / 1e6)));
+
+function* csv(count) {
+  let text = "id,state,customer,amount,opened,note\n";
+  for (let id = 1; id <= count; id++) {
+    const opened = new Date(1.6e12 + below(1500) * 864e5).toISOString().slice(0, 10);
+    const note = Array.from({ length: 14 }, anyWord).join(" ");
+    text += `${id},${STATES[below(5)]},c${below(count / 50)},${below(100_000) / 100},${opened},${note}\n`;
+    if (id % 1000 > 0 && id < count) continue;
+    yield text;
+    text = "";
+  }
+}
+
+async function open(folder, settings, more) {
+  const nothing = defineOperator({
+    name: "nothing",
+    description: "Answers.",
+    effect: "read",
+    input: { type: "object" },
+    run: () => ({}),
+  });
+  const config = { sources: { t: settings }, operators: [nothing], agents: { bench: { allow: ["*"] } }, ...more };
+  const kernel = await createKernel(config, { folder, startMs: 600_000 });
+  async function call(name, input) {
+    const outcome = await kernel.agent("bench").call(name, input);
+    if (outcome.status !== "ok") throw new Error(JSON.stringify(outcome));
+    return outcome.data;
+  }
+  return { kernel, call };
+}
+
+const cacheFile = (folder, pattern) =>
+  join(
+    folder,
+    readdirSync(folder, { recursive: true }).find((path) => pattern.test(path)),
+  );
+
+/** Each gives the call, then the statements for its rows and its total, and their values. c0 to c5 are the columns. */
+const cases = (count) => ({
+  "query by id": (n) => {
+    const id = 1 + ((n * 7919) % count);
+    return ["t_query", { where: { id } }, "SELECT * FROM rows WHERE c0 = ?", undefined, [id]];
+  },
+  "query, 50 match": (n) => {
+    const [customer, from] = [`c${(n * 31) % (count / 50)}`, "FROM rows WHERE c2 = ?"];
+    const input = { where: { customer }, orderBy: { column: "opened", direction: "desc" } };
+    return ["t_query", input, `SELECT * ${from} ORDER BY c4 DESC LIMIT 20`, from, [customer]];
+  },
+  "query, 10% match": (n) => {
+    const [gte, from] = [500 + (n % 10), "FROM rows WHERE c1 = ? AND c3 >= ?"];
+    const input = { where: { state: "open", amount: { gte } }, orderBy: "amount" };
+    return ["t_query", input, `SELECT * ${from} ORDER BY c3 LIMIT 20`, from, ["open", gte]];
+  },
+  "count a range": (n) => {
+    const gte = 500 + (n % 10);
+    return ["t_count", { where: { amount: { gte } } }, undefined, "FROM rows WHERE c3 >= ?", [gte]];
+  },
+  "count by group": () => ["t_count", { groupBy: "state" }, "SELECT c1, count(*) FROM rows GROUP BY c1", undefined, []],
+  ...Object.fromEntries(
+    Object.entries({ "search, rare words": 10_000, "search, common words": 20 }).map(([name, rank]) => [
+      name,
+      (n) => {
+        const [words, from] = [[word(rank + (n % 20)), word(rank + 20 + (n % 20))], "FROM text0 WHERE text0 MATCH ?"];
+        const best = `SELECT rows.* FROM (SELECT rowid AS hit ${from} ORDER BY bm25(text0) LIMIT 10) JOIN rows ON rows.rowid = hit`;
+        return ["t_search", { text: words.join(" ") }, best, from, [words.join(" OR ")]];
+      },
+    ]),
+  ),
+});
+
+async function sized(count, { rounds, seconds }) {
+  const folder = scratchFolder();
+  await writeFile(join(folder, "t.csv"), csv(count));
+  const before = usage(process.pid);
+  let peakMb = 0;
+  const watching = setInterval(() => {
+    peakMb = Math.max(peakMb, usage(process.pid).rssMb - before.rssMb);
+  }, 100);
+  const stalls = monitorEventLoopDelay();
+  stalls.enable();
+  const started = performance.now();
+  const { kernel, call } = await open(folder, { dataset: "t.csv", indexes: [["state", "amount"]] });
+  const loadSeconds = (performance.now() - started) / 1000;
+  clearInterval(watching);
+  stalls.disable();
+  const index = cacheFile(folder, /snapshot-\w+\.db$/);
+  const [fileMb, indexMb] = [join(folder, "t.csv"), index].map((path) => statSync(path).size / 1e6);
+  const title = `${count.toLocaleString("en-US")} rows`;
+  printTable(
+    "loading",
+    { [title]: { fileMb, indexMb, loadSeconds, peakMb, stallMs: stalls.max / 1e6 } },
+    {
+      fileMb: "file MB",
+      indexMb: "index MB",
+      loadSeconds: "seconds",
+      peakMb: "added memory MB",
+      stallMs: "longest stall ms",
+    },
+  );
+
+  const db = connectSqlite(index);
+  db.exec("PRAGMA mmap_size = 2000000000");
+  const rows = {};
+  for (const [name, make] of Object.entries(cases(count))) {
+    const [, , select, from] = make(0);
+    const [page, total] = [select && db.prepare(select), from && db.prepare(`SELECT count(*) AS total ${from}`)];
+    const direct = (values) => ({ results: page?.all(...values), ...total?.get(...values) });
+    const [ours, theirs] = [await call(...make(0)), direct(make(0)[4])];
+    if (ours.results?.length !== theirs.results?.length || (total && ours.total !== theirs.total))
+      throw new Error(`${name} differs`);
+    const timed = (task) => () => drive(task, { seconds: seconds / 8 });
+    const contenders = {
+      ours: timed((n) => call(...make(n))),
+      sql: timed((n) => direct(make(n)[4])),
+      call: timed(() => call("nothing", {})),
+    };
+    const { ours: a, sql: b, call: c } = await interleave(contenders, { rounds });
+    const allowed = 1.5 * b.p50Ms + c.p50Ms;
+    rows[name] = { ours: a.p50Ms, sql: b.p50Ms, call: c.p50Ms, allowed, verdict: a.p50Ms <= allowed ? "met" : "SHORT" };
+  }
+  printTable(title, rows, {
+    ours: "ms",
+    sql: "SQL ms",
+    call: "empty call ms",
+    allowed: "1.5 x SQL + call",
+    verdict: "",
+  });
+  db.close();
+  await kernel.close();
+}
+
+/** Rows are runs of ten words from real prose, and queries are real questions. The folder is kept for the next run. */
+async function similar() {
+  const embedder = hasPublicData() && localEmbedder();
+  if (!embedder) return;
+  const prose = [
+    ...jsonLines("datasets/xquad/docs.en.jsonl").map(({ text }) => text),
+    ...["metatool", "bfcl-live-multiple"]
+      .flatMap((set) => ["queries", "tools"].flatMap((file) => jsonLines(`tool-search/${set}/${file}.jsonl`)))
+      .map(({ query, description }) => query ?? description),
+    ...jsonLines("tool-search/metatool/queries-multi.jsonl").map(({ query }) => query),
+  ].flatMap((text) => text.split(/\s+/));
+  const texts = new Set();
+  for (let at = 0; texts.size < 100_000 && at < prose.length; at++) texts.add(prose.slice(at, at + 10).join(" "));
+  const folder = join(tmpdir(), "toolkernel-bench-similar");
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, "t.json"), JSON.stringify([...texts].map((text, id) => ({ id, tenth: id % 10, text }))));
+  const { kernel, call } = await open(folder, { dataset: "t.json", timeout: "2h" }, { embedder });
+  await call("t_similar", { text: "ready" });
+
+  const model = openEmbedder(embedderSettings.parse(embedder), {}, folder);
+  const stored = connectSqlite(cacheFile(folder, /vectors-\w+\.db$/))
+    .prepare("SELECT vector FROM vectors")
+    .all();
+  const vectors = stored.map(({ vector }) => vectorFrom(vector));
+  const questions = jsonLines("datasets/xquad/queries.en.jsonl")
+    .filter((_, at) => at % 6 === 0)
+    .map(({ query }) => query);
+  const asked = await model.embed(questions, "query");
+  const count = questions.length;
+  const tenthBest = [];
+  const scan = (n) =>
+    tenthBest.push(
+      Float32Array.from(vectors, (vector) => dot(vector, asked[n]))
+        .sort()
+        .at(-10),
+    );
+  let found = 0;
+  const indexed = async (n) => {
+    const { results } = await call("t_similar", { text: questions[n] });
+    // Scores are rounded to four places.
+    found += results.filter(({ score }) => score >= tenthBest[n] - 0.000_051).length;
+  };
+  const rows = {
+    "exact scan in memory": await drive(scan, { count }),
+    "similar, with embedding": { ...(await drive(indexed, { count })), recall: found / (10 * count) },
+    "the same, where 10% match": await drive((n) => call("t_similar", { text: questions[n], where: { tenth: 3 } }), {
+      count,
+    }),
+    "embedding alone": await drive((n) => model.embed([questions[n]], "query"), { count }),
+  };
+  printTable(`${vectors.length.toLocaleString("en-US")} vectors`, rows, {
+    p50Ms: "p50 ms",
+    p99Ms: "p99 ms",
+    recall: "recall@10",
+  });
+  await kernel.close();
+}
+
+/** nDCG@5 on xquad. `similar` needs the Python packages that the tests use. */
+async function xquad() {
+  if (!hasPublicData()) return;
+  const model = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
+  const python = process.env.TOOLKERNEL_TEST_PYTHON ?? join(import.meta.dirname, "../../.venv/bin/python");
+  const script = join(import.meta.dirname, "../../test/support/embedding-server.py");
+  const server = spawn(python, [script, model], { stdio: ["pipe", "pipe", "inherit"] });
+  const embedder = { url: `http://127.0.0.1:${Number(await once(server.stdout, "data"))}`, model };
+  const runs = [
+    ["search", "en", ["en"]],
+    ["search", "zh", ["zh"]],
+    ["similar", "en", ["de", "zh"]],
+  ];
+  for (const [tool, paragraphs, languages] of runs) {
+    const folder = scratchFolder();
+    writeFileSync(join(folder, "t.json"), JSON.stringify(jsonLines(`datasets/xquad/docs.${paragraphs}.jsonl`)));
+    const settings = { dataset: "t.json", search: ["text"], timeout: "1h" };
+    const { kernel, call } = await open(folder, settings, tool === "similar" ? { embedder } : {});
+    for (const language of languages) {
+      const queries = jsonLines(`datasets/xquad/queries.${language}.jsonl`);
+      let gain = 0;
+      for (const { query, relevant } of queries) {
+        const { results } = await call(`t_${tool}`, { text: query, limit: 5 });
+        const rank = results.findIndex(({ id }) => id === relevant[0]);
+        if (rank >= 0) gain += 1 / Math.log2(rank + 2) / queries.length;
+      }
+      console.log(`${tool}, ${language} questions over ${paragraphs} paragraphs: nDCG@5 ${gain.toFixed(3)}`);
+    }
+    await kernel.close();
+  }
+  server.stdin.end();
+}
+
+export default ({ part = "100000", ...options }) => ({ similar, xquad })[part]?.() ?? sized(Number(part), options);
