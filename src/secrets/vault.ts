@@ -4,6 +4,7 @@
 import {
   createCipheriv,
   createDecipheriv,
+  createHash,
   createSecretKey,
   hash,
   hkdfSync,
@@ -75,6 +76,12 @@ function nextNonce(): Buffer {
   return nonces.subarray(drawn - NONCE, drawn);
 }
 
+/** The one-shot hash is the cheaper for a short text, and several times dearer for a long one that is not ASCII. */
+const digestOf = (prefix: string, text: string) =>
+  text.length < 2048
+    ? hash("sha256", prefix + text, "base64url")
+    : createHash("sha256").update(prefix).update(text).digest("base64url");
+
 export function openVault(key: Buffer, space: string): Vault {
   const derive = (use: string) => Buffer.from(hkdfSync("sha256", key, space, `toolkernel ${use}`, 32));
   const sealing = createSecretKey(derive("seal"));
@@ -98,6 +105,6 @@ export function openVault(key: Buffer, space: string): Vault {
       }
     },
     // A secret prefix is a sound keyed hash once the digest is cut short, which rules out length extension.
-    hash: (text) => hash("sha256", prefix + text, "base64url").slice(0, 22),
+    hash: (text) => digestOf(prefix, text).slice(0, 22),
   };
 }
