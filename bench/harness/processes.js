@@ -1,5 +1,5 @@
-// Servers under measurement: started in their own process group, read through /proc (so Linux only), and never left
-// running.
+// Servers under measurement: read through /proc (so Linux only), and never left running. They stay in this
+// session, since Linux would schedule a new one apart from the load generator and its priority.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -29,18 +29,19 @@ export async function freePort() {
   return port;
 }
 
-/** A process may end while it is being read. */
-function proc(read, path, otherwise) {
+/** A process may end at any moment. */
+function unlessGone(act, otherwise) {
   try {
-    return read(`/proc/${path}`, "utf8");
+    return act();
   } catch (error) {
     if (error.code === "ENOENT" || error.code === "ESRCH") return otherwise;
     throw error;
   }
 }
 
-const text = (path) => proc(readFileSync, path, "");
-const threads = (pid, file) => proc(readdirSync, `${pid}/task`, []).map((id) => text(`${pid}/task/${id}/${file}`));
+const text = (path) => unlessGone(() => readFileSync(`/proc/${path}`, "utf8"), "");
+const threads = (pid, file) =>
+  unlessGone(() => readdirSync(`/proc/${pid}/task`), []).map((id) => text(`${pid}/task/${id}/${file}`));
 const tree = (pid) => [pid, ...threads(pid, "children").join(" ").split(" ").filter(Boolean).flatMap(tree)];
 
 /**
@@ -65,11 +66,13 @@ const accepts = (port) =>
 
 /** Runs Node with `args`, and resolves to `{ pid, stop }` once `port` accepts connections. */
 export async function launch(args, { port, env, cwd }) {
-  const options = { cwd, env: { ...process.env, ...env }, detached: true, stdio: ["pipe", "ignore", "pipe"] };
+  const options = { cwd, env: { ...process.env, ...env }, stdio: ["pipe", "ignore", "pipe"] };
   const child = spawn(process.execPath, args, options);
   const exited = once(child, "exit");
   const running = () => child.exitCode === null && child.signalCode === null;
-  const kill = () => running() && process.kill(-child.pid, "SIGKILL");
+  const kill = () => {
+    for (const pid of running() ? tree(child.pid) : []) unlessGone(() => process.kill(Number(pid), "SIGKILL"));
+  };
   cleanups.add(kill);
   let errors = "";
   child.stderr.on("data", (chunk) => {
