@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { shopApi } from "../support/rest.ts";
+import { official } from "../support/servers.ts";
+import { TOKENS } from "../support/shop.ts";
 
 const call = (name, query = "") => `POST /v1/operators/${name}/call${query}`;
 const names = ({ json }) => json.results.map(({ name }) => name);
@@ -56,6 +58,16 @@ test("each kind of outcome has its HTTP status", async () => {
   const limited = await support(call("shop_scarce"));
   expect(limited.status).toBe(429);
   expect(Number(limited.headers.get("retry-after"))).toBe(Math.ceil(limited.json.error.retryAfterMs / 1000));
+});
+
+test("an MCP tool's text comes once, as data, and an image keeps its block", async () => {
+  const everything = official("everything");
+  const agents = { support: { token: TOKENS.support, allow: ["everything_*"] } };
+  const { support } = await shopApi({ sources: { everything }, agents, chains: {} });
+  const { json } = await support(call("everything_echo"), { message: "hello" });
+  expect([json.data, json.content]).toEqual(["Echo: hello", undefined]);
+  const { content } = (await support(call("everything_get-tiny-image"))).json;
+  expect(content).toContainEqual(expect.objectContaining({ type: "image", mimeType: "image/png" }));
 });
 
 test("integers past 2^53 keep every digit, in and out", async () => {

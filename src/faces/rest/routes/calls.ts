@@ -2,7 +2,8 @@
 
 import type { IncomingMessage, ServerResponse } from "node:http";
 import * as z from "zod";
-import type { Outcome } from "../../../core/outcome.ts";
+import { keepExact } from "../../../core/json.ts";
+import type { ContentBlock, Outcome } from "../../../core/outcome.ts";
 import { Cancellation } from "../../../kernel/cancellation.ts";
 import { callParameters } from "../../parameters.ts";
 import { httpStatus, OUTCOME_STATUSES } from "../http-status.ts";
@@ -38,10 +39,19 @@ function onHangUp(outgoing: ServerResponse, listener: () => void): void {
   outgoing.on("close", () => outgoing.writableFinished || listener());
 }
 
+/** A lone block of text says nothing that `data`, which was read from it, does not, and would double the answer. */
+function lean(answer: Outcome): Outcome {
+  if (answer.status !== "ok" || answer.structured || answer.cut || answer.content?.length !== 1) return answer;
+  const { type, text, ...more } = answer.content[0] as ContentBlock;
+  return type === "text" && Object.keys(more).length === 0
+    ? keepExact(answer, { ...answer, content: undefined })
+    : answer;
+}
+
 /** Reading a call has succeeded whatever became of the call, so the only other status is 404. */
 function found(outgoing: ServerResponse, answer: Outcome): Outcome {
   if (answer.status === "refused" && answer.error.code === "not_found") outgoing.statusCode = 404;
-  return answer;
+  return lean(answer);
 }
 
 export const callRoutes = [
@@ -96,7 +106,7 @@ export const callRoutes = [
         outgoing.setHeader("retry-after", Math.ceil(answer.error.retryAfterMs / 1000));
       }
       outgoing.statusCode = httpStatus(answer);
-      return answer;
+      return lean(answer);
     },
   }),
   route({
