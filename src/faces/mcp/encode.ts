@@ -1,5 +1,5 @@
 // A result as JSON. JSON.stringify is slow on long strings, and would be the largest cost of passing on a file or an
-// image. So those are escaped here, in a half to a third of the time, as the bytes in which they are sent.
+// image. So those are escaped here, in a half to a third of the time.
 
 import { randomUUID } from "node:crypto";
 import { type JsonObject, stringifyJson } from "../../core/json.ts";
@@ -22,8 +22,8 @@ for (let byte = 0; byte < 128; byte++) {
 const wordsOf = (bytes: Buffer) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 const [fromWords, toWords, spellingWords] = [wordsOf(from), wordsOf(to), wordsOf(spellings)];
 
-/** Escapes the first `length` bytes of `from`, four at a time. */
-function escapePiece(length: number): Buffer {
+/** Escapes the first `length` bytes of `from`, four at a time, into `to`. Gives how many that makes. */
+function escapePiece(length: number): number {
   from.write("    ", length);
   let at = 0;
   let written = 0;
@@ -46,15 +46,19 @@ function escapePiece(length: number): Buffer {
     at += plain + 1;
     written += plain + (rest >> 24);
   }
-  return Buffer.from(to.subarray(0, written - (at - length)));
+  return written - (at - length);
 }
 
 /** The inside of a well-formed string's JSON. */
-function escapeText(text: string): Buffer[] {
-  const pieces: Buffer[] = [];
+function escapeText(text: string): (string | Buffer)[] {
+  const pieces: (string | Buffer)[] = [];
   for (let start = 0; start < text.length; ) {
     const end = start + PIECE - ((text.codePointAt(start + PIECE - 1) ?? 0) > 0xffff ? 1 : 0);
-    pieces.push(escapePiece(from.write(text.slice(start, end))));
+    const piece = text.slice(start, end);
+    const bytes = from.write(piece);
+    const escaped = to.subarray(0, escapePiece(bytes));
+    // A string is freed sooner and more cheaply than a buffer, and ASCII needs no decoding to become one.
+    pieces.push(bytes === piece.length ? escaped.toString("latin1") : Buffer.from(escaped));
     start = end;
   }
   return pieces;
