@@ -11,7 +11,7 @@ import { asJson, Inference, type Inferred, unlisted } from "../core/expression/i
 import { childrenOf, type Node } from "../core/expression/parse.ts";
 import { parseSource, parseTemplate } from "../core/expression/template.ts";
 import { messageOf, type Problem } from "../core/failure.ts";
-import type { JsonObject } from "../core/json.ts";
+import { type JsonObject, stringifyJson } from "../core/json.ts";
 import type { Evaluate } from "./program.ts";
 
 export type Scope = Readonly<Record<string, Shape>>;
@@ -24,6 +24,7 @@ export interface Compiled extends Inferred {
 
 const BROKEN: Compiled = { evaluate: () => null, shape: ANY };
 const GUARD = " Guard it with `when` or `expect`, or give it a default with .orValue(...).";
+const NO_SECRETS = "a step cannot be given a secret. Put it in the source's headers or env, where agents never see it";
 
 export const mentions = (node: Node, ...names: string[]): boolean =>
   node.op === "variable" ? names.includes(node.name) : childrenOf(node).some((child) => mentions(child, ...names));
@@ -112,6 +113,7 @@ export class Checker {
 
   template(at: Path, template: unknown, scope: Scope): Node | undefined {
     try {
+      if (stringifyJson(template).includes("${secret:")) throw new Error(NO_SECRETS);
       return parseTemplate(template, Object.keys(scope));
     } catch (error) {
       // Each part is read again alone, so that the problem is reported on its own line.

@@ -41,7 +41,7 @@ const call = {
   expect: text.optional().describe("An expression over `result` that must hold for the step to succeed."),
 };
 
-export const stepSettings = z.strictObject({
+const stepSettings = z.strictObject({
   id,
   ...call,
   with: mapping.optional().describe("The input: JSON with ${{ expressions }} over `input` and `steps`."),

@@ -35,6 +35,7 @@ function expression(root, depth = 2) {
     () => `(${condition(root)} ? ${inner()} : ${inner()})`,
     () => `(${condition(root)} ? ${inner()} : optional.none())`,
     () => `(${inner()} ${pick(["+", "*", "/", "-"])} ${inner()})`,
+    () => `(${pick([inner(), `size(${path(root)})`, "3", "1.5"])} ${pick(["+", "*", "/", "%"])} ${pick(["2", "0.5"])})`,
     () => `${path(root)}.orValue(${inner()})`,
     () => `${path(root)}.map(x, ${inner("x")})`,
     () => `${path(root)}.filter(x, ${condition("x")})`,

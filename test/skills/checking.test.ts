@@ -37,6 +37,7 @@ describe("loading a skill", () => {
     ['{ id: x, call: mark, with: { tag: "${{ steps.opne.id }}" } }', "Did you mean open?"],
     ['{ id: x, call: mark, with: { tag: "${{ steps.x.tag }}" } }', "steps.x has not run by then"],
     ["{ id: x, call: mark, with: steps.open }", "An expression goes inside ${{ }}"],
+    ['{ id: x, call: mark, with: { tag: "${secret:crm}" } }', "cannot be given a secret"],
     ["{ id: x, call: mrk }", "there is no operator named mrk. Did you mean mark?"],
     ["{ id: open, call: echo }", "another step has this id"],
     ["{ id: x, call: echo, after: opn }", "Did you mean open?"],
