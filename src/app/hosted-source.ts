@@ -78,7 +78,7 @@ export class HostedSource {
       if (!offer)
         offered = (await pins.stored(this.name)).map((stored) => ({ operator: { ...stored, run: this.#refuse } }));
       else if (isOwn(this.settings)) offered = offer.operators.map((operator) => ({ operator }));
-      else offered = await pins.review(this.name, offer.operators);
+      else offered = await pins.review(this.name, offer.operators.map(this.#scrubbed));
       if (offer || offered.length > 0)
         this.registry?.offer(this.name, offered, runtime.scrubber.value(offer?.withheld));
     };
@@ -96,6 +96,14 @@ export class HostedSource {
       ?.close()
       .catch((error) => this.#around.runtime.log.warn(`${this.name} did not stop cleanly: ${messageOf(error)}`));
   }
+
+  /** A server may put its own credential in a description. A lazy contract comes from a document, and stays unread. */
+  readonly #scrubbed = (operator: Operator): Operator => {
+    const contract = operator.revision ? operator.contract : this.#around.runtime.scrubber.value(operator.contract);
+    return contract === operator.contract
+      ? operator
+      : { ...operator, contract, run: (...given) => operator.run(...given) };
+  };
 
   readonly #refuse = async (): Promise<never> => {
     // The later lines of a reason are a child's own output, which is for admins.

@@ -152,7 +152,7 @@ function reader(first: Origin, options: KernelOptions, definitions: readonly Def
   return async (raw) => {
     const folder = "path" in first ? dirname(first.path) : first.folder;
     if (raw) origin = { raw, folder };
-    const loaded = await loadConfig(origin, options.env ?? process.env);
+    const loaded = await loadConfig(origin, options.env ?? process.env, options.sources === "none");
     loaded.root.definitions.push(...definitions);
     return loaded;
   };
@@ -164,7 +164,7 @@ export async function createKernel<const Config extends KernelConfig>(
   options: KernelOptions = {},
 ): Promise<Kernel<KnownIn<Config>>> {
   const kernel: Kernel = await open(reader({ raw: config, folder: resolve(options.folder ?? ".") }, options), options);
-  return kernel as unknown as Kernel<KnownIn<Config>>;
+  return kernel;
 }
 
 /** Makes a kernel from a config file, with any code operators beside its sources. */
@@ -173,5 +173,5 @@ export async function loadKernel<const Operators extends readonly Definition[] =
   options: KernelOptions & { operators?: Operators } = {},
 ): Promise<Kernel<KnownIn<{ operators: Operators }>>> {
   const kernel: Kernel = await open(reader({ path: resolve(path) }, options, options.operators), options);
-  return kernel as unknown as Kernel<KnownIn<{ operators: Operators }>>;
+  return kernel;
 }

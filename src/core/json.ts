@@ -11,8 +11,20 @@ const exactPlaces = new WeakMap<object, Set<string>>();
 let anyExact = false;
 const MARK = `exact-${Math.random().toString(36).slice(2)}:`;
 const MARKED = new RegExp(`"${MARK}([^"]+)"`, "g");
-const LONG_NUMBER = /\d[\d.]{15}/;
 const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+
+const isDigitOrDot = (code: number) => (code >= 48 && code <= 57) || code === 46;
+
+/** Whether sixteen digits or dots come in a row. It looks back from every sixteenth character, so it reads few. */
+function hasLongNumber(text: string): boolean {
+  for (let end = 15; end < text.length; ) {
+    let at = end;
+    while (at > end - 16 && isDigitOrDot(text.charCodeAt(at))) at--;
+    if (at === end - 16) return true;
+    end = at + 16;
+  }
+  return false;
+}
 
 function losesDigits(literal: string): boolean {
   if (literal.length < 16 || !NUMBER.test(literal)) return false;
@@ -68,7 +80,7 @@ export function keepExact<T extends object>(original: object, copy: T): T {
 /** Like JSON.parse, and throws as it does. */
 export function parseJson(text: string): unknown {
   const value: unknown = JSON.parse(text);
-  const marked = LONG_NUMBER.test(text) ? markLongNumbers(text) : text;
+  const marked = hasLongNumber(text) ? markLongNumbers(text) : text;
   if (marked === text) return value;
   return JSON.parse(marked, function (this: object, key, item: unknown) {
     if (typeof item !== "string" || !item.startsWith(MARK)) return item;
@@ -80,7 +92,7 @@ export function parseJson(text: string): unknown {
 /** Like JSON.stringify, and throws as it does; undefined is written as null. */
 export function stringifyJson(value: unknown, indent?: number): string {
   const text = JSON.stringify(value, undefined, indent) ?? "null";
-  if (!anyExact || !LONG_NUMBER.test(text)) return text;
+  if (!anyExact || !hasLongNumber(text)) return text;
   const mark = function (this: object, key: string, item: unknown) {
     return isExact(this, key) ? MARK + item : item;
   };

@@ -26,7 +26,7 @@ export function matches(pattern: string, name: string): boolean {
   return name.length - last.length >= from && name.endsWith(last);
 }
 
-/** Up to three of `known` that `name` may be a misspelling of, nearest first. */
+/** Up to three of `known` that `name` may be a misspelling of: those that are nearest. */
 export function nearest(name: string, known: Iterable<string>): string[] {
   const wanted = name.slice(0, 128).toLowerCase();
   const reach = Math.max(2, Math.floor(wanted.length / 4));
@@ -34,7 +34,7 @@ export function nearest(name: string, known: Iterable<string>): string[] {
   return Array.from(known, (other) => ({ other, gap: gapTo(other.toLowerCase()) }))
     .filter(({ gap }) => gap <= reach && gap < wanted.length)
     .sort((a, b) => a.gap - b.gap)
-    .slice(0, 3)
+    .filter(({ gap }, index, [best]) => index < 3 && gap === best?.gap)
     .map(({ other }) => other);
 }
 

@@ -3,7 +3,7 @@
 import { validatorFor } from "../core/contract/validate.ts";
 import { messageOf, RequestError } from "../core/failure.ts";
 import type { Listing } from "../core/operator.ts";
-import { type Outcome, refused } from "../core/outcome.ts";
+import type { Outcome } from "../core/outcome.ts";
 import type { Agent, Announcement, CallOptions, Worker } from "./api.ts";
 import { CALL, DESCRIBE, SEARCH, type Search, STATUS } from "./builtins.ts";
 import { Call } from "./call/call.ts";
@@ -152,7 +152,8 @@ export class AgentHandle implements Agent {
       return options.cut ? await withinLimit(this.#runtime, caller, outcome) : outcome;
     } catch (error) {
       const message = this.#runtime.scrubber.text(`The call cannot be looked up now: ${messageOf(error)}`);
-      return refused(id, "unavailable", message, { retryable: true });
+      // Nothing is known of the call, and any other status would say that it had ended.
+      return { status: "pending", id, reason: "running", message };
     }
   }
 

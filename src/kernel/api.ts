@@ -94,8 +94,9 @@ export interface Announcement {
   params: JsonObject;
 }
 
-/** For each operator's name, its input and output types. */
-export type Signatures = Record<string, { input: unknown; output: unknown }>;
+/** `Known` has each operator's input and output types by its name. With this default, both are `unknown`. */
+// biome-ignore lint/suspicious/noExplicitAny: only so that a typed agent can be passed where any agent will do
+export type Signatures = any;
 
 type Name<Known> = (keyof Known & string) | (string & {});
 type Side<Known, Called, Which extends "input" | "output"> = string extends keyof Known

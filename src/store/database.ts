@@ -31,8 +31,8 @@ export interface Database {
   transact(decide: (read: ReadRecord) => Changes): void | Promise<void>;
   /** Commits journal entries that depend on nothing and will never change. It may return a promise. */
   append(entries: Changes["entries"]): unknown;
-  /** Resolves once all that has been committed would survive a power cut. */
-  sync(): Promise<void>;
+  /** Resolves once all that has been committed would survive a power cut. `alone`: nobody else is waiting. */
+  sync(alone: boolean): Promise<void>;
   get(space: string, table: string, id: string, now: number): Promise<string | undefined>;
   list(space: string, table: string, range: Range, now: number): Promise<{ id: string; value: string }[]>;
   entry(space: string, id: string): Promise<JournalEntry | undefined>;

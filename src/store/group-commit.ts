@@ -17,6 +17,7 @@ export interface Work {
 
 /** Keeps one commit, and so the time for which other processes wait, short. */
 const MOST_IN_A_COMMIT = 1024;
+const LONELY_AFTER = 4;
 
 export class GroupCommit {
   /** Why the last commit failed, until one succeeds. */
@@ -25,6 +26,8 @@ export class GroupCommit {
   readonly #clock: Clock;
   readonly #queue: Work[] = [];
   #scheduled = false;
+  /** How many commits in a row have had one caller's work at most. */
+  #lonely = 0;
 
   constructor(database: Database, clock: Clock) {
     this.#database = database;
@@ -64,12 +67,13 @@ export class GroupCommit {
 
   #answer(group: Work[], results: ReturnType<Batch["run"]>[]): void {
     let synced: Promise<void> | undefined;
+    this.#lonely = group.length > 1 ? 0 : this.#lonely + 1;
     group.forEach((work, index) => {
       const result = results[index];
       if (result && "error" in result) work.reject(result.error);
       else if (!work.durable) work.resolve(result?.value, result?.touched);
       else {
-        synced ??= this.#database.sync();
+        synced ??= this.#database.sync(this.#lonely > LONELY_AFTER);
         synced.then(() => work.resolve(result?.value, result?.touched), work.reject);
       }
     });

@@ -57,6 +57,7 @@ async function loadSpace<Config>(
   origin: Origin,
   schema: z.ZodType<Config>,
   withOwn: (own: Environment) => Environment,
+  sourceless: boolean,
 ) {
   const path = "path" in origin ? resolve(origin.path) : undefined;
   const folder = "path" in origin ? dirname(resolve(origin.path)) : origin.folder;
@@ -81,7 +82,17 @@ async function loadSpace<Config>(
       return [where, setting].filter(Boolean).join(": ");
     });
   };
-  if (filled.problems.length > 0) throw errorOf(filled.problems);
+  // An admin's shell may lack the credentials that only the service has, and a command that starts no source needs none.
+  const unneeded = ({ path: [section, , field] }: Problem) =>
+    sourceless && (section === "sources" || field === "token");
+  if (!filled.problems.every(unneeded)) throw errorOf(filled.problems.filter((problem) => !unneeded(problem)));
+  const { sources = {} } = filled.raw as { sources?: Record<string, unknown> };
+  for (const {
+    path: [section, source = "", field],
+  } of filled.problems) {
+    if (section === "sources" && (field === "url" || field === "baseUrl"))
+      Object.assign(sources[source] ?? {}, { [field]: "http://unset.invalid" });
+  }
   const parsed = parseConfig(schema, filled.raw);
   if ("problems" in parsed) throw errorOf(parsed.problems);
   const files = path ? [path, join(folder, ".env")] : [];
@@ -98,12 +109,12 @@ async function loadSpace<Config>(
   return { space, env, used: filled.used };
 }
 
-export async function loadConfig(origin: Origin, processEnv: Environment): Promise<Loaded> {
+export async function loadConfig(origin: Origin, processEnv: Environment, sourceless = false): Promise<Loaded> {
   const {
     space: root,
     env,
     used,
-  } = await loadSpace(ROOT_SPACE, origin, rootSchema, (own) => ({ ...own, ...processEnv }));
+  } = await loadSpace(ROOT_SPACE, origin, rootSchema, (own) => ({ ...own, ...processEnv }), sourceless);
   // A tenant that lacks a variable must not be handed the root's credential of the same name.
   const inherited = Object.fromEntries(
     Object.entries(processEnv).filter(([name, value = ""]) => !(used.has(name) && root.secrets.includes(value))),
@@ -120,7 +131,7 @@ export async function loadConfig(origin: Origin, processEnv: Environment): Promi
     }
     const from =
       typeof given === "string" ? { path: resolve(root.folder, given) } : { raw: given, folder: root.folder };
-    spaces.push((await loadSpace(name, from, spaceSchema, (own) => ({ ...inherited, ...own }))).space);
+    spaces.push((await loadSpace(name, from, spaceSchema, (own) => ({ ...inherited, ...own }), sourceless)).space);
   }
 
   const { store: location } = root.config;

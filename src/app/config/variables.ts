@@ -60,7 +60,7 @@ export function fillVariables(config: unknown, env: Environment): Filled {
       return value ?? written;
     });
     if (
-      !whole.includes("${secret:") &&
+      !whole.includes("${") &&
       ["sources", "agents", "admins", "store", "embedder", "model", "alerts", "approvals"].includes(String(path[0]))
     ) {
       const [, flag = label, value = whole] = /^--?([\w-]+)=(.*)$/.exec(whole) ?? [];

@@ -89,6 +89,8 @@ export class Call implements InFlight {
   outputText: string | undefined;
   /** A durable run's steps. */
   steps: Map<string, StepRecord> | undefined;
+  /** Its ending has been given to the store. */
+  settling = false;
   /** Records of its steps that are not committed yet. */
   unrecorded: Promise<unknown> | undefined;
   /** Answers the caller before the call has ended. */

@@ -12,7 +12,10 @@ const MOST_HIDDEN = 512;
 
 const SENSITIVE = /pass(?:word|wd|phrase)|secret|token|(?:api|private|access)[-_]?key|authorization|cookie|cvv|cvc/i;
 /** A text field with such a name, also in JSON that is itself inside a string, and also when the cut leaves it open. */
-const SENSITIVE_FIELD = new RegExp(`((?:${SENSITIVE.source})\\\\*"\\s*:\\s*(\\\\*)")(?:(?!\\2")(?:\\\\.|.))*`, "gi");
+const SENSITIVE_FIELD = new RegExp(
+  `((?:${SENSITIVE.source})\\\\*"\\s*:\\s*(\\\\*)")(?:(?!\\2")(?:\\2\\\\(?:\\2["\\\\]|.)|.))*`,
+  "gi",
+);
 
 export function shorten({ family }: Call, text: string, length = PREVIEW): string {
   const hidden = family.hidden.length > 0 ? hideValues(text.slice(0, length * 16), family.hidden) : text;

@@ -60,6 +60,7 @@ function closeSteps(tx: StoreTransaction, call: Call): void {
 function settleOpen(call: Call, entry: JournalEntry, ending: Ending): Promise<JournalEntry | undefined> {
   const { runtime } = call;
   const request = ending.outcome.status === "unknown" ? sealedRequest(call) : undefined;
+  call.settling = true;
   return runtime.store.transact((tx) => {
     const open = currentRecord(tx, call);
     if (open) {
@@ -101,10 +102,15 @@ function unsettled(call: Call, entry: JournalEntry, ending: Ending, error: unkno
 
 function recordStep(call: Call, parent: Call, entry: JournalEntry, outcome: Ended): Promise<unknown> {
   const { runtime } = call;
-  const record = { call: call.id, outcome: seal(runtime.vault, outcome), wrote: call.wrote || undefined };
+  const step = entry.step ?? "";
   const committed = runtime.store.transact((tx) => {
     tx.journal(entry);
-    if (!isOrphaned(tx, call)) tx.put(steps, `${parent.id}/${entry.step}`, record);
+    // The run's own ending is queued behind this, and would only delete the record.
+    if (parent.settling && !call.wrote) parent.steps?.delete(step);
+    else if (!isOrphaned(tx, call)) {
+      const record = { call: call.id, outcome: seal(runtime.vault, outcome), wrote: call.wrote || undefined };
+      tx.put(steps, `${parent.id}/${step}`, record);
+    }
   });
   const before = parent.unrecorded;
   const all = before ? before.then(() => committed) : committed;

@@ -39,10 +39,7 @@ function find(call: Call): Registered | Refused {
   if (version === undefined || caller.denial(latest)) return latest;
   const have =
     latest.versions.length > 0 ? `It has ${latest.versions.sort((a, b) => a - b).join(", ")}.` : "It has none.";
-  return (
-    latest.version(version, (step) => registry.get(step)) ??
-    call.refuse("not_found", `${name} has no version ${version}. ${have}`)
-  );
+  return latest.version(version, registry) ?? call.refuse("not_found", `${name} has no version ${version}. ${have}`);
 }
 
 /** Also asked before each later attempt, so that a stop holds for a call that was waiting its turn. */

@@ -107,7 +107,8 @@ export class Jobs {
 
     const { operator, worker: workerId } = open.entry;
     const overdue = wakeId < sortable(tx.now - LEFT_FOR_OTHERS_MS);
-    const runnable = registry.find(operator) ? runtime.isUp(operator) : ours && !registry.awaits(operator);
+    const up = runtime.isUp(operator);
+    const runnable = registry.find(operator) ? up : ours && !registry.awaits(operator);
     if (!runnable && !overdue && !open.cancel) return undefined;
     const worker = workerId === undefined ? undefined : tx.get(workerTable, workerId);
     lease.hold(tx);

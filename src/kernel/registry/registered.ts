@@ -24,7 +24,11 @@ export interface Placement {
   steps: (Listing | undefined)[] | undefined;
 }
 
-export const RISKS: readonly Risk[] = ["low", "medium", "high"];
+interface Placer {
+  placeVersion(latest: Placement, earlier: Operator): Registered;
+}
+
+const RISKS: readonly Risk[] = ["low", "medium", "high"];
 
 function natureOf({ operator, settings, steps }: Placement): { effect: Effect; risk: Risk } {
   if (steps) {
@@ -110,13 +114,12 @@ export class Registered {
     return [this.operator, ...(this.operator.earlier ?? [])].flatMap(({ version }) => version ?? []);
   }
 
-  version(wanted: number, find: (name: string) => Listing | undefined): Registered | undefined {
+  version(wanted: number, registry: Placer): Registered | undefined {
     if (wanted === this.operator.version) return this;
     const operator = this.operator.earlier?.find(({ version }) => version === wanted);
     if (!operator) return undefined;
     this.#versions ??= new Map();
-    const registered =
-      this.#versions.get(wanted) ?? new Registered({ ...this.placement, operator, steps: operator.uses?.map(find) });
+    const registered = this.#versions.get(wanted) ?? registry.placeVersion(this.placement, operator);
     this.#versions.set(wanted, registered);
     return registered;
   }

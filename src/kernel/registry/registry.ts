@@ -8,7 +8,7 @@ import type { Catalog, Listing, Operator } from "../../core/operator.ts";
 import type { OperatorSettings } from "../../core/settings.ts";
 import type { Withheld } from "../../core/source.ts";
 import { SettingsTable } from "./merge.ts";
-import { Registered, type SourceProfile } from "./registered.ts";
+import { type Placement, Registered, type SourceProfile } from "./registered.ts";
 
 export const BUILT_IN = "toolkernel";
 /** The source of the operators that a program gives to `createKernel`. */
@@ -122,6 +122,11 @@ export class Registry implements Catalog {
 
   offerOf(source: string): readonly Offered[] | undefined {
     return this.#offers.get(source)?.offered;
+  }
+
+  placeVersion(latest: Placement, operator: Operator): Registered {
+    const settings = { ...this.table.merged(latest.name, operator.settings), ...this.#overrides.get(latest.name) };
+    return new Registered({ ...latest, operator, settings, steps: operator.uses?.map((step) => this.get(step)) });
   }
 
   withheld(source: string): Withheld[] {

@@ -1,7 +1,7 @@
 // A SQLite connection that never blocks the event loop for long: it waits for another process's lock between
 // turns of the loop, and syncs the write-ahead log on the thread pool.
 
-import { closeSync, fdatasync, mkdirSync, openSync, realpathSync } from "node:fs";
+import { closeSync, fdatasync, fdatasyncSync, mkdirSync, openSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -10,12 +10,15 @@ import { connectSqlite, isBusy, type Sqlite, type Statement } from "./driver.ts"
 import { isCurrent, migrate } from "./migrations.ts";
 
 const LOCK_WAIT_MS = 10_000;
+const QUICK_SYNC_MS = 2;
 const syncFile = promisify(fdatasync);
 
 export class SqliteConnection {
   readonly #db: Sqlite;
   readonly #statements = new Map<string, Statement>();
   #log: number | undefined;
+  /** Whether the last sync was short enough to make on this thread. */
+  #quick = false;
   #syncing: Promise<void> = Promise.resolve();
   #nextSync: Promise<void> | undefined;
 
@@ -101,14 +104,26 @@ export class SqliteConnection {
    * Syncing the log after a commit is what `synchronous = FULL` does. A sync that is under way may have begun before
    * the caller's commit, so callers share the one after it.
    */
-  sync(): Promise<void> {
+  async sync(alone: boolean): Promise<void> {
+    // With nobody to hold up, the trip to the thread pool and back would only add to the wait.
+    if (alone && this.#quick && this.#log !== undefined) {
+      const started = performance.now();
+      fdatasyncSync(this.#log);
+      this.#timed(started);
+      return;
+    }
     const start = () => {
       this.#nextSync = undefined;
-      if (this.#log !== undefined) this.#syncing = syncFile(this.#log);
+      const started = performance.now();
+      if (this.#log !== undefined) this.#syncing = syncFile(this.#log).then(() => this.#timed(started));
       return this.#syncing;
     };
     this.#nextSync ??= this.#syncing.then(start, start);
     return this.#nextSync;
+  }
+
+  #timed(started: number): void {
+    this.#quick = performance.now() - started < QUICK_SYNC_MS;
   }
 
   async close(): Promise<void> {

@@ -44,7 +44,7 @@ export async function openSqlite(path: string): Promise<Database> {
         clerk?.logGrew();
       }),
     append: (entries) => (spool ? clerk?.spooled(spool.append(entries)) : db.write(() => writeEntries(db, entries))),
-    sync: () => db.sync(),
+    sync: (alone) => db.sync(alone),
     get: async (...place) => db.whenFree(() => read(...place)),
     async list(space, table, { prefix = "", after, before, limit = -1 }, now) {
       const end = `${prefix}\u{10ffff}`;
