@@ -26,9 +26,7 @@ describe.skipIf(!present).each(["2025-11-25", "2026-07-28"])("as a client of MCP
     );
     const file = readdirSync(results, { recursive: true }).find((path) => basename(path) === "checks.json");
     const checks = JSON.parse(readFileSync(join(results, file), "utf8"));
-    // One check times a reconnection, which a busy machine makes late. Only being early is the client's doing.
-    const isLate = ({ id, details }) => id === "client-sse-retry-timing" && details?.tooEarly === false;
-    const faults = checks.filter((check) => ["FAILURE", "WARNING"].includes(check.status) && !isLate(check));
+    const faults = checks.filter(({ status }) => status === "FAILURE" || status === "WARNING");
     expect(faults, stderr.slice(-3000)).toEqual([]);
     expect(checks.some(({ status }) => status === "SUCCESS")).toBe(true);
   });

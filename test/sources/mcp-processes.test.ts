@@ -87,6 +87,20 @@ describe("restarts", () => {
     expect((await data("s_about")).pid).not.toBe(pid);
   });
 
+  test("a child that hangs is replaced even while calls keep coming", async () => {
+    const { ada, data, until } = await withSources({
+      s: scripted({}, { startTimeout: "300ms", timeout: "2s", breaker: "off" }),
+    });
+    await until("up");
+    const { pid } = await data("s_about");
+    void ada.call("s_freeze");
+    const isThere = () => {
+      void ada.call("s_echo");
+      return isRunning(pid);
+    };
+    await expect.poll(isThere, { interval: 200 }).toBe(false);
+  });
+
   test("a rotated secret restarts the child, once its calls have finished", async () => {
     const { kernel, ada, data, status, until } = await withSources({
       s: scripted({}, { env: { TOKEN: "${secret:token}" } }),
@@ -117,6 +131,18 @@ describe("output", () => {
   ])("replies arrive after the banner %j", async (banner) => {
     const { data } = await withSources({ s: scripted({ banner }) });
     expect(await data("s_echo", { id: 1, jsonrpc: "2.0" })).toEqual({ id: 1, jsonrpc: "2.0" });
+  });
+
+  test("a server that prints each request that it gets is not taken to be asking or answering", async () => {
+    const { data } = await withSources({ s: scripted({ chatty: true }) });
+    expect(await data("s_slow", { ms: 100 })).toHaveProperty("pid");
+    expect((await data("s_about")).answers).toEqual([]);
+  });
+
+  test("an answer that is not JSON fails its call at once", async () => {
+    const { ada } = await withSources({ s: scripted() });
+    const outcome = await ada.call("s_raw", { line: '{"jsonrpc": "2.0", "id": ID, "result": {"mean": NaN}}' });
+    expect(outcome).toMatchObject({ status: "unknown", error: { code: "invalid_output" } });
   });
 
   test("a secret on stderr is scrubbed in the log, and in health", async () => {

@@ -2,9 +2,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parseJson, stringifyJson } from "../../src/core/json.ts";
-import { root, scratch } from "../support/paths.ts";
+import { cli, root, scratch } from "../support/paths.ts";
 import { clientAnswering, isRunning, withSources } from "../support/sources.ts";
 
 const module = join(root, "test/fixtures/operators.js");
@@ -201,6 +203,26 @@ describe.each(["inline", "worker", "process"])("isolation: %s", (isolation) => {
 test("memory, isolates and env are load errors without isolation", async () => {
   await expect(withSources({ m: { module, memory: "64MB" } })).rejects.toThrow(/memory.*needs isolation/);
 });
+
+test.each(["inline", "worker", "process"])(
+  "what a module prints (%s) stays off the stdout of serve --stdio",
+  async (isolation) => {
+    const noisy = 'console.log("a line"), process.stdout.write("no newline")';
+    const path = written("ops.mjs", `${DEFINE} ${noisy}; export default ${operator("a", `() => (${noisy}, "done")`)}`);
+    const config = { sources: { m: { module: path, isolation } }, agents: { ada: { allow: ["m_a"] } } };
+    const args = [cli, "serve", "--stdio", "--config", written("toolkernel.yaml", JSON.stringify(config))];
+    const client = new Client({ name: "test", version: "1" });
+    const errors = [];
+    client.onerror = (error) => errors.push(error);
+    onTestFinished(() => client.close());
+    await client.connect(
+      new StdioClientTransport({ command: process.execPath, args, env: process.env, stderr: "ignore" }),
+    );
+    await expect.poll(async () => (await client.listTools()).tools.map(({ name }) => name)).toContain("m_a");
+    expect(JSON.stringify((await client.callTool({ name: "m_a" })).content)).toContain("done");
+    expect(errors).toEqual([]);
+  },
+);
 
 test("a module's process ends when the gateway gets SIGKILL, even in a busy loop", async () => {
   const text = `${DEFINE} export default ${operator("spin", "() => { setTimeout(() => { const end = Date.now() + 60000; while (Date.now() < end); }, 20); return process.pid; }")}`;

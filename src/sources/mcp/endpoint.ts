@@ -65,7 +65,13 @@ function dispatch(dispatcher: Dispatcher, request: Outgoing, { headers, query }:
       });
     flight.hangUp = () => abort(new Failure("The request was given up.", { code: "cancelled", delivery: "lost" }));
     dispatcher.dispatch(
-      { origin, path, method: request.method, headers: { ...request.headers, ...headers }, body: request.body },
+      {
+        origin,
+        path,
+        method: request.method,
+        headers: { "user-agent": "toolkernel", ...request.headers, ...headers },
+        body: request.body,
+      },
       {
         onRequestStart(started) {
           controller = started;

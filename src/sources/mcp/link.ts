@@ -50,6 +50,8 @@ interface Lease {
   session: Session;
   since: number;
   calls: number;
+  /** The latest of its calls' deadlines. */
+  deadline: number;
   checking: boolean;
   onIdle?: () => void;
 }
@@ -108,13 +110,13 @@ export class Link {
       this.watch.attach(session);
       await this.#events.up(session);
       if (ending) throw ending[0];
-      this.#live = { session, since: Date.now(), calls: 0, checking: false };
+      this.#live = { session, since: Date.now(), calls: 0, deadline: 0, checking: false };
       if (this.#stale) this.renew();
       else for (const wake of this.#waiting) wake();
     } catch (thrown) {
-      const [failure, lastWords] = ending ?? [toFailure(thrown)];
+      const lastWords = ending?.[1];
       this.#retiring = Promise.all(tried.map((session) => this.#end(session)));
-      this.#retry(failure, lastWords);
+      this.#retry(toFailure(thrown), lastWords);
     }
   }
 
@@ -124,6 +126,7 @@ export class Link {
     const lease = this.#live;
     this.#dialer.admit?.(lease.session, caller.agent);
     lease.calls++;
+    lease.deadline = Math.max(lease.deadline, caller.deadline);
     try {
       return await work(lease.session);
     } catch (thrown) {
@@ -192,15 +195,16 @@ export class Link {
     const lease = this.#live;
     if (lease?.session !== session || lease.checking) return;
     lease.checking = true;
+    const { answers } = session.peer;
+    // A child that does one thing at a time is silent while it works on the other calls that it has by now.
+    const busyMs = this.#dialer.exclusive && lease.calls > 1 ? lease.deadline - Date.now() : 0;
     try {
-      await session.own(session.modern ? "server/discover" : "ping", {}, this.#settings.startTimeout);
+      await session.own(session.modern ? "server/discover" : "ping", {}, Math.max(this.#settings.startTimeout, busyMs));
     } catch (thrown) {
       const failure = toFailure(thrown);
-      // A server that does one thing at a time is silent while it works on another call.
-      const isBusy = failure.code === "timeout" && lease.calls > 0 && this.#dialer.exclusive;
+      const isSilent = failure.code === "timeout" && session.peer.answers === answers;
       if (failure instanceof SessionExpired && lease === this.#live) this.renew();
-      else if (isBusy) setTimeout(() => this.#check(session)).unref();
-      else if (["timeout", "unavailable", "denied"].includes(failure.code)) this.#lose(session, failure);
+      else if (isSilent || failure.code === "unavailable" || failure.code === "denied") this.#lose(session, failure);
     } finally {
       lease.checking = false;
     }
@@ -221,7 +225,7 @@ export class Link {
       if (lease.calls === 0) resolve();
       else lease.onIdle = resolve;
     });
-    this.#retiring = idle.then(() => this.#end(lease.session));
+    this.#retiring = Promise.race([idle, lease.session.peer.ended]).then(() => this.#end(lease.session));
   }
 
   #retry(failure: Failure, lastWords?: string): void {

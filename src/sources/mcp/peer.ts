@@ -31,14 +31,23 @@ function failureOf(error: unknown): Failure {
 
 export class Peer implements Receiver {
   readonly transport: Transport;
+  /** Resolves when nothing more will come. */
+  readonly ended: Promise<void>;
+  /** How many requests the server has answered. */
+  answers = 0;
   readonly #events: PeerEvents;
   readonly #relay: Relay;
   readonly #pending = new Map<number, Request>();
-  #lastId = 0;
+  /** Far from the server's own ids, in case it prints our answers to those on its stdout. */
+  #lastId = 1_000_000;
+  #onEnd = () => {};
   #ended: Failure | undefined;
 
   constructor(connect: Connect, relayed: Relayed, events: PeerEvents) {
     this.#events = events;
+    this.ended = new Promise((resolve) => {
+      this.#onEnd = resolve;
+    });
     this.#relay = new Relay(relayed, (id, response) => this.#respond(id, response));
     this.transport = connect(this);
   }
@@ -87,6 +96,8 @@ export class Peer implements Receiver {
     if (typeof method !== "string")
       return ("result" in message || "error" in message) && this.#settle(Number(id ?? via), message);
     if (id === undefined || id === null) return this.#hear(method, isObject(message.params) ? message.params : {}, via);
+    // Some servers print each request that they get.
+    if (this.#pending.get(id as number)?.method === method) return false;
     if (method === "ping") this.#respond(id, { result: {} });
     else this.#relay.question(message, this.#running(via), via !== undefined);
     return false;
@@ -107,10 +118,12 @@ export class Peer implements Receiver {
   end(failure: Failure, lastWords?: string): void {
     if (this.#ended) return;
     this.#ended = failure;
+    this.#onEnd();
     this.#events.end(failure, lastWords);
-    const { message } = failure;
+    const { message, code } = failure;
+    const unsent = code === "denied" ? new Failure(message, { code, delivery: "unsent" }) : unavailable(message);
     for (const { id, sent, hangUp } of [...this.#pending.values()]) {
-      this.fail(id, sent ? new Failure(message, { ...failure, delivery: "lost" }) : unavailable(message));
+      this.fail(id, sent ? new Failure(message, { ...failure, delivery: "lost" }) : unsent);
       hangUp?.();
     }
   }
@@ -124,6 +137,7 @@ export class Peer implements Receiver {
 
   #settle(id: number, { result, error }: JsonObject): boolean {
     const request = this.#take(id, true);
+    this.answers++;
     if (!request) this.#relay.forget(id);
     else if (error !== undefined && error !== null) request.reject(failureOf(error));
     else if (isObject(result)) request.resolve(result);

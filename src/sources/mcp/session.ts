@@ -2,6 +2,7 @@
 
 import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
+import { LONGEST_TIMER_MS } from "../../core/clock.ts";
 import { Failure, toFailure } from "../../core/failure.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
 import type { RunContext } from "../../core/operator.ts";
@@ -82,7 +83,7 @@ export class Session {
   async own(method: string, params: JsonObject, waitMs = Math.max(PATIENCE_MS, this.#settings.startTimeout)) {
     const request = this.start(method, params);
     const late = `The server did not answer ${method} within ${formatDuration(waitMs)}.`;
-    const timer = setTimeout(() => this.peer.cancel(request, late, "timeout"), waitMs);
+    const timer = setTimeout(() => this.peer.cancel(request, late, "timeout"), Math.min(waitMs, LONGEST_TIMER_MS));
     try {
       return await request.answer;
     } finally {
@@ -120,15 +121,14 @@ export class Session {
     const over = new AbortController();
     try {
       for (let result = first, round = 0; round < MOST_ROUNDS; round++) {
-        caller.onAbort((reason) => over.abort(reason));
         const questions = Object.entries(isObject(result.inputRequests) ? result.inputRequests : {});
-        if (questions.length === 0) await sleep(ROUND_PAUSE_MS, undefined, { signal: over.signal });
-        const answers = await Promise.all(
+        if (questions.length === 0) await untilAborted(caller, sleep(ROUND_PAUSE_MS));
+        const asked = Promise.all(
           questions.map(async ([key, question]) => {
             return [key, await ask(caller, isObject(question) ? question : {}, this.#settings.relay, over.signal, key)];
           }),
         );
-        over.signal.throwIfAborted();
+        const answers = await untilAborted(caller, asked);
         const inputResponses = answers.length > 0 ? Object.fromEntries(answers) : undefined;
         const again = { ...params, inputResponses, requestState: result.requestState };
         result = await this.#send(method, again, caller, headers);
@@ -198,6 +198,13 @@ export class Session {
     this.peer.transport.version = version;
   }
 }
+
+/** Stops waiting for `work` when the call is given up, whether or not `work` heeds that. */
+export const untilAborted = <Value>(caller: RunContext, work: Promise<Value>) =>
+  new Promise<Value>((resolve, reject) => {
+    caller.onAbort(reject);
+    work.then(resolve, reject);
+  });
 
 /** Once a tool has begun, a later request that did not arrive no longer means that nothing was done. */
 export function afterProgress(thrown: unknown, delivery: "reported" | "lost" = "reported"): Failure {

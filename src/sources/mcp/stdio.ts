@@ -25,6 +25,9 @@ function messageIn(text: string): unknown {
   }
 }
 
+/** Whose answer a line that cannot be read was, or NaN: servers write the id first or last. */
+const idOf = (head: string, tail: string) => Number((ID_FIRST.exec(head) ?? ID_LAST.exec(tail))?.[1]);
+
 export class StdioTransport implements Transport {
   readonly streams = false;
   readonly #child: Child;
@@ -109,14 +112,16 @@ export class StdioTransport implements Transport {
         if (++tries === STARTS_TRIED) break;
       }
     }
-    this.#noise.print(line);
+    const id = line.startsWith("{") && line.includes('"jsonrpc"') ? idOf(line.slice(0, 256), line.slice(-256)) : 0;
+    const garbled = () => new Failure("The server's answer is not JSON.", { code: "invalid_output", delivery: "lost" });
+    if (this.#receiver.awaits(id)) this.#receiver.fail(id, garbled());
+    else this.#noise.print(line);
   }
 
-  /** The reply is gone, but its edges say whose it was: servers write the id first or last. */
   #skip({ head, tail }: Edges): void {
     this.#noise.count(1, this.#limit);
-    const id = ID_FIRST.exec(head) ?? (head.includes('"method"') ? null : ID_LAST.exec(tail));
-    if (id) this.#receiver.fail(Number(id[1]), tooLarge(this.#limit));
+    const id = idOf(head, tail);
+    if (this.#receiver.awaits(id)) this.#receiver.fail(id, tooLarge(this.#limit));
     else this.#noise.print("(a line past limits.reply was left out)");
   }
 }

@@ -6,7 +6,7 @@ import { Failure, toFailure } from "../../core/failure.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { RunContext } from "../../core/operator.ts";
 import type { Request } from "./peer.ts";
-import type { Session } from "./session.ts";
+import { type Session, untilAborted } from "./session.ts";
 
 const MOST_SUBSCRIPTIONS = 10_000;
 
@@ -16,7 +16,7 @@ export class Watch {
   readonly #onGap: () => void;
   #session: Session | undefined;
   #listening: Request | undefined;
-  #acknowledged = new Map<unknown, () => void>();
+  readonly #acknowledged = new Map<unknown, () => void>();
   #retry: NodeJS.Timeout | undefined;
   #failures = 0;
 
@@ -47,15 +47,23 @@ export class Watch {
       throw new Failure("The server offers no subscriptions.", { delivery: "unsent", details: { code: -32601 } });
     }
     this.#wanted.set(uri, (this.#wanted.get(uri) ?? new Set<string>()).add(caller.agent));
-    if (session.modern && !known) await this.#listen(session);
-    return {};
+    try {
+      if (session.modern && !known) await untilAborted(caller, this.#listen(session));
+      return {};
+    } catch (thrown) {
+      // Left in, a URI that the server will not take would spoil every later request.
+      this.#wanted.delete(uri);
+      this.#listen(session).catch(() => {});
+      throw thrown;
+    }
   }
 
   async unsubscribe(session: Session, uri: string, caller: RunContext): Promise<JsonObject> {
     const agents = this.#wanted.get(uri);
     if (!agents?.delete(caller.agent) || agents.size > 0) return {};
     this.#wanted.delete(uri);
-    await (session.modern ? this.#listen(session) : session.call("resources/unsubscribe", { uri }, caller));
+    if (session.modern) this.#listen(session).catch(() => {});
+    else await session.call("resources/unsubscribe", { uri }, caller);
     return {};
   }
 
@@ -65,6 +73,7 @@ export class Watch {
 
   /** Resolves once the server has taken the new request. The old one is ended only then, so nothing falls between. */
   async #listen(session: Session): Promise<void> {
+    if (session !== this.#session) return;
     clearTimeout(this.#retry);
     const notifications = {
       toolsListChanged: session.has("tools", "listChanged"),
