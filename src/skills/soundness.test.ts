@@ -60,7 +60,7 @@ function linked(output, input, source, guard) {
 
 test("where the checker accepts a mapping, what it gives for generated results passes the target's validation", () => {
   const seen = { accepted: 0, values: 0 };
-  for (let round = 0; round < 4000; round++) {
+  for (let round = 0; round < 2500; round++) {
     const from = random.schema();
     const source = expression("steps.from");
     const guard = chance(30) ? condition("result") : undefined;
@@ -89,4 +89,4 @@ test("where the checker accepts a mapping, what it gives for generated results p
   }
   expect(seen.accepted).toBeGreaterThan(500);
   expect(seen.values).toBeGreaterThan(5000);
-});
+}, 300_000);

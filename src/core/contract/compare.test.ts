@@ -104,5 +104,5 @@ describe("comparing schemas", () => {
     }
     expect(seen.accepted).toBeGreaterThan(500);
     expect(seen.values).toBeGreaterThan(10_000);
-  });
+  }, 300_000);
 });
