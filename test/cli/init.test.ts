@@ -68,7 +68,7 @@ test("from a client's own file to an agent that uses real servers, with every ca
     "everything_get-env ok",
     "memory_create_entities ok",
   ]);
-}, 120_000);
+});
 
 test("the printed snippet starts a gateway that a client can use, without the tools that were switched off", async () => {
   const { init } = project({

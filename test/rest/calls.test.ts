@@ -87,7 +87,7 @@ test("a bad request is refused with its cause, and the server goes on", async ()
     [await support(refund, { amount: 1, note: "x".repeat(2_000_000) }), 413, "limits.input"],
     [await support(refund, stream), 413, "limits.input"],
     [await support(refund, "[".repeat(40_000) + "]".repeat(40_000)), 400, "limits.depth"],
-    [await support(refund, "null"), 400, "object"],
+    [await support(refund, "[]"), 400, "object"],
     [await support(refund, { amount: 1 }, { "idempotency-key": "" }), 400, "Idempotency-Key is empty"],
     [await support(`${refund}?priorty=low`, { amount: 1 }), 400, "priorty"],
     [await support(`${refund}?version=1&version=2`, { amount: 1 }), 400, "version is given twice"],

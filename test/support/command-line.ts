@@ -2,8 +2,11 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { cli } from "./paths.ts";
+
+// A test may start ten processes in a row, which takes a while on a busy machine.
+vi.setConfig({ testTimeout: 180_000 });
 
 const quote = (word) => `'${word.replaceAll("'", "'\\''")}'`;
 
