@@ -2,6 +2,7 @@
 
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Kernel } from "../../app/types.ts";
+import { ChurnMap } from "../../core/churn-map.ts";
 import { isObject } from "../../core/json.ts";
 import { Cancellation } from "../../kernel/cancellation.ts";
 import { bearerToken, challenge } from "../http/bearer.ts";
@@ -20,7 +21,8 @@ const refusal = (status: number, message: string) => new RpcError(INVALID_REQUES
 export class McpEndpoint {
   readonly #kernel: Kernel;
   readonly #sessions = new Sessions();
-  readonly #open = new Set<Reply>();
+  readonly #open = new ChurnMap<number, Reply>();
+  #requests = 0;
   readonly #stopping = new Cancellation();
   readonly #heartbeat = setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
 
@@ -30,7 +32,7 @@ export class McpEndpoint {
 
   async serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method, headers } = request;
-    let reply: Reply | undefined;
+    const number = this.#requests++;
     try {
       const token = bearerToken(headers.authorization);
       const caller = token === undefined ? undefined : await this.#kernel.authenticate(token);
@@ -40,8 +42,8 @@ export class McpEndpoint {
       }
       if (caller.role !== "agent") throw refusal(403, "This is an admin's token, and MCP needs an agent's.");
       if (this.#stopping.aborted) throw refusal(503, "The server is stopping, and nothing was run. Try again.");
-      reply = new Reply(request, response, caller, this.#stopping);
-      this.#open.add(reply);
+      const reply = new Reply(request, response, caller, this.#stopping);
+      this.#open.set(number, reply);
 
       if (method === "POST") {
         if (!/^application\/json\b/i.test(headers["content-type"] ?? "")) {
@@ -64,7 +66,7 @@ export class McpEndpoint {
       if (response.headersSent) response.destroy();
       else response.writeHead(error.status, { "content-type": "application/json" }).end(errorMessage("null", error));
     } finally {
-      if (reply) this.#open.delete(reply);
+      this.#open.delete(number);
     }
   }
 
@@ -133,7 +135,7 @@ export class McpEndpoint {
   /** A response that stays open is kept alive for as long as its token is good. */
   #beat(): void {
     this.#sessions.sweep();
-    for (const reply of this.#open) {
+    for (const reply of this.#open.values()) {
       if (reply.beats++ === 0) continue;
       const check = async () => {
         if (await this.#kernel.authenticate(bearerToken(reply.headers.authorization) ?? "")) reply.keepAlive();

@@ -1,6 +1,7 @@
 // What lasts between one client's requests: a 2025 session over HTTP, or a stdio connection of either era.
 
 import { randomUUID } from "node:crypto";
+import { ChurnMap } from "../../core/churn-map.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
 import type { CancelSignal } from "../../kernel/api.ts";
 import type { Caller, Exchange, Link } from "./exchange.ts";
@@ -14,7 +15,7 @@ export class Session {
   capabilities: JsonObject = {};
   logLevel = "info";
   /** The client's requests that have not been answered. */
-  readonly running = new Map<unknown, Exchange>();
+  readonly running = new ChurnMap<unknown, Exchange>();
   readonly #caller: Caller;
   readonly #asked = new Map<unknown, (response: JsonObject) => void>();
   /** Notifications that wait for the client to open its stream, each kept once. */
