@@ -9,7 +9,7 @@ import type { Payload } from "./body.ts";
 import { inline, type Pair, pairs, percentEncode, queryOf, unsendable, verbatim } from "./styles.ts";
 import type { Request } from "./transport.ts";
 
-export interface Blueprint {
+interface Blueprint {
   method: string;
   base: URL;
   accept: string;

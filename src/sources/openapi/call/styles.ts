@@ -4,7 +4,7 @@ import { Failure } from "../../../core/failure.ts";
 import { isObject, stringifyJson } from "../../../core/json.ts";
 import type { Style } from "../import/operation.ts";
 
-export type Escape = (text: string) => string;
+type Escape = (text: string) => string;
 export type Pair = [name: string, value: string];
 
 /** An argument that fits its schema and still cannot be sent. */

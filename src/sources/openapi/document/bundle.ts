@@ -17,7 +17,7 @@ const PARTS = "x-toolkernel-parts";
 /** Where a reference that could not be followed points; the rest of it is the reason. */
 export const UNREACHABLE = "unreachable:";
 
-export interface Bundle {
+interface Bundle {
   root: JsonObject;
   /** Every reference in it, once. */
   references: Set<string>;

@@ -5,7 +5,7 @@ import { ConfigError, type Problem } from "../../../core/failure.ts";
 import { didYouMean, matches } from "../../../core/names.ts";
 import type { Filter } from "../settings.ts";
 
-export interface Filterable {
+interface Filterable {
   name: string;
   method: string;
   path: string;

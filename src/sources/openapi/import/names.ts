@@ -3,7 +3,7 @@
 
 import { hash } from "node:crypto";
 
-export interface Nameable {
+interface Nameable {
   method: string;
   path: string;
   operationId: string | undefined;

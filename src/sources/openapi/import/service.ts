@@ -10,7 +10,7 @@ export interface Server {
   guessed: boolean;
 }
 
-export type ApiKey = NonNullable<Service["apiKey"]>;
+type ApiKey = NonNullable<Service["apiKey"]>;
 
 export interface Security {
   /** The ones that operations ask for come first. */
