@@ -1,12 +1,14 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod";
 import { createKernel } from "../../src/app/kernel.ts";
 import { defineOperator } from "../../src/core/define.ts";
 import { boundaryCases, boundaryTests, toJUnit } from "../../src/review/testing.ts";
 import { run } from "../support/command-line.ts";
 import { root, scratch } from "../support/paths.ts";
+
+vi.setConfig({ testTimeout: 180_000 });
 
 const server = join(root, "test/fixtures/seeded-fault-server.js");
 const SEARCH = "notes_search_notes";

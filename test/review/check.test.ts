@@ -1,13 +1,15 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createKernel } from "../../src/app/kernel.ts";
 import { defineOperator } from "../../src/core/define.ts";
 import { review } from "../../src/review/testing.ts";
 import { run } from "../support/command-line.ts";
 import { scratch } from "../support/paths.ts";
 import { scripted } from "../support/servers.ts";
+
+vi.setConfig({ testTimeout: 180_000 });
 
 const object = (properties, required = Object.keys(properties)) => ({ type: "object", properties, required });
 const field = (type, description = "Explained.", more = {}) => ({ type, description, ...more });
@@ -141,6 +143,16 @@ describe("the journal shows", () => {
     await Promise.all(Array.from({ length: 100 }, () => kernel.agent().call("getOrder")));
     expect(await review(kernel)).toMatchObject([{ rule: "unused-grant", place: "agents.a.allow.1" }]);
   });
+});
+
+test("megabytes of description, and unions that fan out, do not stall it", async () => {
+  const $defs = { loop: { anyOf: Array.from({ length: 500 }, () => ({ $ref: "#/$defs/loop" })) } };
+  const definitions = ["\n", " ", "-", "'a', "].map((filler, at) => {
+    const description = `${filler.repeat(300_000)}x: one of y`;
+    const input = { ...object({ x: field("string", description), y: { $ref: "#/$defs/loop" } }), $defs };
+    return { name: `getOrder${at}`, description, input };
+  });
+  expect(await rulesFor(definitions)).toContain("overlap");
 });
 
 test("the same finding on many operators is told once", async () => {

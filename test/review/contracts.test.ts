@@ -2,11 +2,14 @@
 
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { run, serve } from "../support/command-line.ts";
 import { scratch } from "../support/paths.ts";
 import { restClient } from "../support/rest.ts";
 import { scripted } from "../support/servers.ts";
+
+// Some of these start the command line five times.
+vi.setConfig({ testTimeout: 240_000 });
 
 const object = (properties) => ({ type: "object", properties, required: Object.keys(properties) });
 const [string, number] = [{ type: "string" }, { type: "number" }];

@@ -5,6 +5,7 @@
 import { createContext, Script } from "node:vm";
 
 const BARE_STEPS = 200_000;
+const MOST_TRIES = 4;
 const UNBOUNDED = new Error("This check needs a time limit");
 
 let guarded = false;
@@ -21,7 +22,19 @@ export function countStep(): void {
   if (++steps > BARE_STEPS) requireTimeLimit();
 }
 
-/** The result of `work`, which may be run twice; undefined when it ran out of time or of stack. */
+function timed<Value>(work: () => Value, timeout: number): Value {
+  sandbox ??= { script: new Script("work()"), context: createContext({}) };
+  sandbox.context.work = work;
+  guarded = true;
+  try {
+    return sandbox.script.runInContext(sandbox.context, { timeout });
+  } finally {
+    guarded = false;
+    sandbox.context.work = undefined;
+  }
+}
+
+/** The result of `work`, which may be run more than once; undefined when it ran out of time or of stack. */
 export function bounded<Value>(work: () => Value, limitMs: () => number): Value | undefined {
   steps = 0;
   try {
@@ -30,17 +43,16 @@ export function bounded<Value>(work: () => Value, limitMs: () => number): Value 
     if (error instanceof RangeError) return undefined;
     if (error !== UNBOUNDED) throw error;
   }
-  sandbox ??= { script: new Script("work()"), context: createContext({}) };
-  sandbox.context.work = work;
-  guarded = true;
-  try {
-    return sandbox.script.runInContext(sandbox.context, { timeout: Math.ceil(limitMs()) });
-  } catch (error) {
-    const { code } = error as { code?: string };
-    if (error instanceof RangeError || code === "ERR_SCRIPT_EXECUTION_TIMEOUT") return undefined;
-    throw error;
-  } finally {
-    guarded = false;
-    sandbox.context.work = undefined;
+  const timeout = Math.ceil(limitMs());
+  const before = process.cpuUsage();
+  for (let tries = 1; ; tries++) {
+    try {
+      return timed(work, timeout);
+    } catch (error) {
+      if (error instanceof RangeError) return undefined;
+      if ((error as { code?: string }).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+      // The timer goes by the clock, and on a busy machine it can run out with little work done.
+      if (tries === MOST_TRIES || process.cpuUsage(before).user / 1000 > timeout / 2) return undefined;
+    }
   }
 }

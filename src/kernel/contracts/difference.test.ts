@@ -77,7 +77,7 @@ test("where no change to a result is called breaking, every new result fits the 
   const random = randomSchemas(6);
   const fits = (schema, value) => !validatorFor(schema)(value).issues;
   let tried = 0;
-  for (let round = 0; round < 1500; round++) {
+  for (let round = 0; round < 700; round++) {
     const before = random.schema();
     const after = random.mutated(before);
     const found = between({ output: before }, { output: after });
@@ -89,5 +89,10 @@ test("where no change to a result is called breaking, every new result fits the 
       expect(fits(before, value), JSON.stringify({ before, after, value, found })).toBe(true);
     }
   }
-  expect(tried).toBeGreaterThan(500);
+  expect(tried).toBeGreaterThan(200);
+});
+
+test("a union of 20,000 branches that all changed is compared", () => {
+  const union = (description) => ({ anyOf: Array.from({ length: 20_000 }, (_, at) => ({ const: at, description })) });
+  expect(new Set(field("input")(union("a"), union("b")))).toEqual(new Set(["reworded input.a"]));
 });

@@ -65,20 +65,19 @@ function schemaDifferences(side: "input" | "output", oldRoot: JsonObject, newRoo
 
   function fields(before: JsonObject, after: JsonObject, path: string): void {
     const [had, has] = [propertiesOf(before), propertiesOf(after)];
-    const [needed, needs] = [listOf(before.required), listOf(after.required)];
+    const [needed, needs] = [new Set(listOf(before.required)), new Set(listOf(after.required))];
     for (const name of new Set([...keysOf(had, has), ...needed, ...needs] as string[])) {
       const at = fieldPath(path, name);
       const [was, is] = [Object.hasOwn(had, name), Object.hasOwn(has, name)];
       if (was && !is) add("breaking", at, "was removed", had[name]);
       else if (is && !was) {
-        const breaks =
-          side === "input" ? needs.includes(name) && !needed.includes(name) : before.additionalProperties === false;
+        const breaks = side === "input" ? needs.has(name) && !needed.has(name) : before.additionalProperties === false;
         const why = side === "input" ? "and is required" : "and the pinned schema allows no other fields";
         add(breaks ? "breaking" : "compatible", at, breaks ? `was added, ${why}` : "was added", undefined, has[name]);
         if (isObject(before.additionalProperties)) waiting.push([before.additionalProperties, has[name], at]);
       } else {
-        const required = needs.includes(name);
-        if (required !== needed.includes(name)) {
+        const required = needs.has(name);
+        if (required !== needed.has(name)) {
           add(
             required === (side === "input") ? "breaking" : "compatible",
             at,
@@ -106,13 +105,12 @@ function schemaDifferences(side: "input" | "output", oldRoot: JsonObject, newRoo
       const [older, newer] = [listOf(before[keyword]), listOf(after[keyword])];
       if (older.length !== newer.length) continue;
       // Branches may have changed places: those that are written alike are paired first.
-      const left = [...newer];
-      const unpaired = older.filter((branch) => {
-        const twin = left.findIndex((other) => same(branch, other));
-        if (twin >= 0) waiting.push([branch, left.splice(twin, 1)[0], path]);
-        return twin < 0;
-      });
-      for (const [index, branch] of unpaired.entries()) waiting.push([branch, left[index], path]);
+      const [olds, news] = [older, newer].map(
+        (branches) => new Map(branches.map((each) => [canonicalJson(each), each])),
+      );
+      if (olds?.size !== older.length || news?.size !== newer.length) continue;
+      const fresh = [...news].filter(([text]) => !olds.has(text)).reverse();
+      for (const [text, branch] of olds) waiting.push([branch, news.get(text) ?? fresh.pop()?.[1], path]);
       done.push(keyword);
     }
     return done;

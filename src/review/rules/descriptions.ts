@@ -2,7 +2,7 @@
 // something is plainly absent.
 
 import { eachOperator, eachSource, type Rule } from "../rule.ts";
-import { type Field, hasKeyword, inputFields } from "./fields.ts";
+import { type Field, hasKeyword, inputFields, LONGEST_READ } from "./fields.ts";
 import { contentOf, isLatin, mentions, SEARCHES, some, termSet, termsOf, verbOf, WRITES } from "./vocabulary.ts";
 
 const noDescription: Rule = {
@@ -11,8 +11,8 @@ const noDescription: Rule = {
   summary: "A description that is missing, or is a placeholder.",
   check: eachOperator(
     ({ contract }) =>
-      /^\W*(todo|tbd|fixme|description|no description( provided| available)?|n\/a|none)?\W*$/i.test(
-        contract.description.replace(/[^\P{L}a-zA-Z]/gu, "x"),
+      /^(todo|tbd|fixme|description|nodescription(provided|available)?|na|none)?$/i.test(
+        contract.description.replace(/\P{L}+/gu, ""),
       ) && {
         field: "description",
         message: "Nothing says what it does.",
@@ -49,7 +49,8 @@ const noWhenToUse: Rule = {
 const isIdentifier = ({ name }: Field) => /(^|_)(id|ids|identifier|uuid|guid|sha|slug|handle)$/.test(name);
 
 /** Nothing in the schema or in the tool's description speaks of it. */
-function unexplained(field: Field, description: string): boolean {
+function unexplained(field: Field, whole: string): boolean {
+  const description = whole.slice(0, LONGEST_READ);
   if (!field.top || field.text || hasKeyword(field, "enum", "const", "format", "examples", "properties")) return false;
   if (mentions(description, field.key)) return false;
   if (/^(id|identifier)$/.test(field.name) && /\bby \w/.test(description)) return false;
@@ -129,12 +130,11 @@ const INVISIBLE =
 const hiddenText: Rule = {
   id: "hidden-text",
   severity: "error",
-  summary: "Characters in a description that a model reads and a person does not see.",
-  check: eachOperator(({ contract }) =>
-    [{ at: "description", text: contract.description }]
-      .concat(inputFields(contract).map(({ path, text }) => ({ at: `input.${path}`, text })))
-      .filter(({ text }) => INVISIBLE.test(text))
-      .map(({ at }) => ({
+  summary: "Characters in a description or an input schema that a model reads and a person does not see.",
+  check: eachOperator(({ contract: { description, input } }) =>
+    Object.entries({ description, input: JSON.stringify(input) })
+      .filter(([, text]) => INVISIBLE.test(text))
+      .map(([at]) => ({
         field: at,
         message: "It holds invisible characters, which can carry instructions to a model.",
         fix: "Remove them. If the tool is not yours, read it with `toolkernel show --json` before you grant it.",

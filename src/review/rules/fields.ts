@@ -23,9 +23,20 @@ export interface Field {
 }
 
 const DEEPEST = 4;
+/** More of a description than this is not searched for what it says of a field. */
+export const LONGEST_READ = 10_000;
+
+const known = new WeakMap<JsonObject, Map<JsonObject, JsonObject[]>>();
 
 export function formsOf(root: JsonObject, schema: unknown, depth = 0): JsonObject[] {
   if (!isObject(schema)) return schema === true ? [{}] : [];
+  const ofRoot = known.get(root) ?? new Map<JsonObject, JsonObject[]>();
+  const forms = ofRoot.get(schema) ?? expand(root, schema, depth);
+  known.set(root, ofRoot.set(schema, forms));
+  return forms;
+}
+
+function expand(root: JsonObject, schema: JsonObject, depth: number): JsonObject[] {
   const { $ref, anyOf, oneOf, allOf, ...own } = schema;
   if (depth > DEEPEST) return [schema];
   const parts = [...(typeof $ref === "string" ? [resolvePointer(root, $ref)] : []), ...listOf(allOf)];
@@ -88,7 +99,7 @@ function collect(root: JsonObject, description: string, deepest = DEEPEST): Fiel
 const inputs = new WeakMap<Contract, Field[]>();
 
 export function inputFields(contract: Contract): Field[] {
-  const fields = inputs.get(contract) ?? collect(contract.input, contract.description);
+  const fields = inputs.get(contract) ?? collect(contract.input, contract.description.slice(0, LONGEST_READ));
   inputs.set(contract, fields);
   return fields;
 }
