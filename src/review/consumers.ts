@@ -20,7 +20,7 @@ export interface Breakage {
 }
 
 /** What an operator's settings name other operators for. */
-export function standInsOf({ settings: { fallback, cheaper, batch, reconcile } }: Listing): [string, string][] {
+function standInsOf({ settings: { fallback, cheaper, batch, reconcile } }: Listing): [string, string][] {
   const named = {
     fallback: typeof fallback === "object" ? fallback.call : fallback,
     cheaper,

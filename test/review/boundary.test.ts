@@ -99,6 +99,18 @@ test("a key that reads an optional field fails the duplicate case, with nothing 
   expect(failures(await boundaryTests(await open({ operators: [pay] })))).toMatchObject([{ kind: "duplicate" }]);
 });
 
+test("a write that sends its key upstream passes only if the service honours it", async () => {
+  const duplicateCase = async (idFor) => {
+    const settings = { name: "pay", description: "Pays.", idempotency: { header: "Idempotency-Key" } };
+    const kernel = await open({
+      operators: [defineOperator({ ...settings, run: (_, { key }) => ({ id: idFor(key) }) })],
+    });
+    const cases = await boundaryCases(kernel, { names: ["pay"], writes: true });
+    return (await cases.find(({ kind, live }) => live && kind === "duplicate").run()).status;
+  };
+  expect([await duplicateCase((key) => key), await duplicateCase(Math.random)]).toEqual(["passed", "failed"]);
+});
+
 test("a real input takes cases past a lookup that a made-up id cannot pass", async () => {
   const getOrder = defineOperator({
     name: "getOrder",

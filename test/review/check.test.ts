@@ -1,12 +1,13 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createKernel } from "../../src/app/kernel.ts";
 import { defineOperator } from "../../src/core/define.ts";
+import { RULES } from "../../src/review/rules/all.ts";
 import { review } from "../../src/review/testing.ts";
 import { run } from "../support/command-line.ts";
-import { scratch } from "../support/paths.ts";
+import { root, scratch } from "../support/paths.ts";
 import { scripted } from "../support/servers.ts";
 
 vi.setConfig({ testTimeout: 180_000 });
@@ -167,6 +168,11 @@ test("a rule can be switched off, everywhere or for some operators, and a misspe
   expect(await rulesFor(bare, { review: { off: ["no-description"] } })).toEqual([]);
   expect(await rulesFor(bare, { review: { off: [{ rule: "no-description", match: "*A" }] } })).toHaveLength(1);
   expect(await rulesFor({}, { review: { off: ["no-descripton"] } })).toEqual(["config"]);
+});
+
+test("the docs list every rule as it describes itself", () => {
+  const page = readFileSync(join(root, "docs/review.md"), "utf8");
+  expect(RULES.filter(({ id, summary }) => !page.includes(`| \`${id}\` |`) || !page.includes(summary))).toEqual([]);
 });
 
 describe("toolkernel check", () => {

@@ -8,7 +8,7 @@ import { canonicalJson, isObject, type JsonObject } from "../../core/json.ts";
 import type { Contract, Hints, JsonSchema } from "../../core/operator.ts";
 
 /** From the most serious to the least. */
-export const CLASSES = ["breaking", "loosened", "reworded", "compatible"] as const;
+const CLASSES = ["breaking", "loosened", "reworded", "compatible"] as const;
 export type ChangeClass = (typeof CLASSES)[number];
 
 export interface Difference {

@@ -143,7 +143,7 @@ export function unpack({ tools, shared = {} }: Pack, tool: string): Contract | u
   return contract;
 }
 
-export const unpackAll = (packed: Pack | undefined): Map<string, Contract> =>
+const unpackAll = (packed: Pack | undefined): Map<string, Contract> =>
   new Map(packed && Object.keys(packed.tools).map((tool) => [tool, unpack(packed, tool) as Contract]));
 
 /** The pack with these tools set, or for undefined taken out. */

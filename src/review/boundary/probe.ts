@@ -30,7 +30,7 @@ export interface SendOptions {
   cancel?: boolean;
   /** Does not wait for a source that is down to start again. */
   atOnce?: boolean;
-  /** The idempotency key that goes upstream. */
+  /** Each call has a Space of its own, so a repeat is not replayed: it is sent, with the same key upstream. */
   key?: string;
 }
 
@@ -74,8 +74,6 @@ export class Probe {
     const header = typeof idempotency === "object" ? idempotency.header : undefined;
     const controller = new AbortController();
     const run: Operator["run"] = (value, context) => {
-      // Each call has a Space of its own, so a repeat is given the key that one Space would have derived twice.
-      if (key) Object.defineProperty(context, "key", { value: key });
       const running = this.#operator.run(value, context);
       if (cancel) setImmediate(() => controller.abort());
       return running;
@@ -83,7 +81,7 @@ export class Probe {
     const settings: OperatorSettings = { timeout, empty, mask, omit, strict: true, retry: "off" };
     if (header) settings.idempotency = { header };
     return this.#inSandbox({ run, ...(unchecked && { validateInput: anything }) }, settings, (agent) =>
-      agent("granted").call(this.listing.name, input, { signal: controller.signal }),
+      agent("granted").call(this.listing.name, input, { signal: controller.signal, key }),
     );
   }
 
