@@ -3,6 +3,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { validatorFor } from "../core/contract/validate.ts";
 import { toOperator } from "../core/define.ts";
 import { ConfigError, type Problem } from "../core/failure.ts";
 import { portableName } from "../core/names.ts";
@@ -128,6 +129,8 @@ export async function prepare(
     const given = new Set([...(before?.loaded.definitions ?? []), ...loaded.definitions].map(({ name }) => name));
     const added = trial.offerOf(CODE)?.filter(({ operator }) => !given.has(operator.name)) ?? [];
     trial.offer(CODE, [...added, ...operators.map((operator) => ({ operator }))]);
+    // Loads the validator while children start, so that the first call does not.
+    if (wanted.length > 0 && jobs) setImmediate(validatorFor({ type: "object" }), {});
     await started;
     trial.arrange(arrangement);
 

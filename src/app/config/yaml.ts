@@ -16,6 +16,9 @@ const DEEPEST = 100;
 const TEXT_UNDER = new Set(["env", "args", "headers", "token", "auth"]);
 
 function hintFor(line: string): string {
+  if (line.startsWith("```")) return " Take out the ``` lines around it.";
+  if (line.includes("\u00a0")) return " This line has a no-break space: type an ordinary one.";
+  if (/\r./.test(line)) return " Its lines end in CR alone: save it with LF or CRLF.";
   if (/[[{,]\s*[^"'\s][^"']*\$\{|[[{,]\s*\$\{/.test(line)) return ' Inside { } or [ ], put "${...}" in quotes.';
   if (/(^|[\s[,])\*/.test(line)) return " Put a pattern that starts with * in quotes.";
   return /"[^"]*\\/.test(line) ? " Put a Windows path in single quotes." : "";
@@ -43,6 +46,8 @@ export function readConfigFile(path: string, shown: string): ConfigFile {
   };
   const [error] = document.errors;
   if (error) throw failAt(error.message, error.pos[0]);
+  // A save that is half done must not be taken for a config with nothing in it.
+  if (text.trim() === "") throw fail("it is empty. Run `toolkernel init` to write one.");
   visit(document, (_, node, ancestors) => {
     if (ancestors.length > 2 * DEEPEST) throw fail(`it nests more than ${DEEPEST} deep.`);
     const keys = () => ancestors.flatMap((each) => ("key" in each && isScalar(each.key) ? String(each.key.value) : []));

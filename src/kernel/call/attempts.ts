@@ -69,11 +69,13 @@ function runOnce(admitted: Admitted, enter: Enter): Promise<Result | Paused | Fa
     const failed = (thrown: unknown) => {
       const failure = toFailure(thrown);
       if (!stopped) return end(failure);
-      const { code, transient, message } = stopped;
+      const { code, transient } = stopped;
+      const message = target.listing.kind === "skill" ? `${stopped.message} ${failure.message}` : stopped.message;
       const delivery = failure.delivery === "unsent" || target.listing.kind === "skill" ? failure.delivery : "lost";
       end(new Failure(message, { code, transient, delivery, partial: failure.partial, details: failure.details }));
     };
-    call.stop.addEventListener("abort", cancel);
+    if (call.stop.aborted) cancel();
+    else call.stop.addEventListener("abort", cancel);
     try {
       target.operator.run(value, context).then((answer) => {
         if (!stopped || (target.listing.kind === "skill" && !("pausedOn" in answer))) end(answer);
@@ -109,6 +111,8 @@ async function passGates(admitted: Admitted, first: boolean): Promise<Closed | u
 
 function whyNotNow(admitted: Admitted, waited: boolean): Failure | undefined {
   const { call, target } = admitted;
+  // A cancelled run is replayed once more, sending nothing, to report what its steps had done.
+  if (call.stop.aborted && call.resumed && call.steps?.size && target.listing.kind === "skill") return undefined;
   if (call.stop.aborted) return unsent("The call was cancelled before it was sent.", { code: "cancelled" });
   if (call.deadline <= Date.now())
     return unsent("The caller's deadline passed before the call was sent.", { code: "timeout" });

@@ -59,7 +59,9 @@ export async function explain(call: Call): Promise<Explanation> {
       : priority === "low" && deferrable
         ? "It would be deferred."
         : undefined;
-  const cost = Object.entries(formatAmounts(vetted.cost)).map(([unit, amount]) => `${amount} ${unit}`);
+  const cost = Object.entries(formatAmounts(vetted.cost)).map(
+    ([unit, amount]) => `${amount} ${unit === "calls" && amount === "1" ? "call" : unit}`,
+  );
   const instead = short && otherwise(short.fitsLater);
   if (short && !instead) return stop("budget", overBudget(call, short));
   pass(
