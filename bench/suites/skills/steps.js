@@ -73,7 +73,8 @@ async function once(turn) {
 
 const stepUs = ({ perSecond }) => 1e6 / perSecond / ids.length;
 const time = { seconds: Number(seconds) };
-await drive(once, { ...time, callers: 8 });
+// The warm-up is one run at a time: Mastra stays several times slower once runs have overlapped.
+await drive(once, { seconds: time.seconds * 2 });
 const before = process.cpuUsage();
 const one = await drive(once, time);
 const { user, system } = process.cpuUsage(before);
