@@ -43,13 +43,16 @@ function* csv(count) {
   }
 }
 
+/** What the operator `nothing` answers, so that the cost of a call is measured on a result of the same size. */
+let canned;
+
 async function open(folder, settings, more) {
   const nothing = defineOperator({
     name: "nothing",
     description: "Answers.",
     effect: "read",
     input: { type: "object" },
-    run: () => ({}),
+    run: () => canned,
   });
   const config = { sources: { t: settings }, operators: [nothing], agents: { bench: { allow: ["*"] } }, ...more };
   const kernel = await createKernel(config, { folder, startMs: 600_000 });
@@ -140,6 +143,7 @@ async function sized(count, { rounds, seconds }) {
     const [ours, theirs] = [await call(...make(0)), direct(make(0)[4])];
     if (ours.results?.length !== theirs.results?.length || (total && ours.total !== theirs.total))
       throw new Error(`${name} differs`);
+    canned = ours;
     const timed = (task) => () => drive(task, { seconds: seconds / 8 });
     const contenders = {
       ours: timed((n) => call(...make(n))),
@@ -153,7 +157,7 @@ async function sized(count, { rounds, seconds }) {
   printTable(title, rows, {
     ours: "ms",
     sql: "SQL ms",
-    call: "empty call ms",
+    call: "call alone ms",
     allowed: "1.5 x SQL + call",
     verdict: "",
   });

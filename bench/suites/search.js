@@ -1,4 +1,5 @@
-// Finding operators. Parts: `speed` (10,000 operators), `words` and `meaning` (hit@5 on public query sets).
+// Finding operators. Parts: `speed` (10,000 operators; `calls` is its last table), `words` and `meaning`
+// (hit@5 on public query sets).
 
 import MiniSearch from "minisearch";
 import { createKernel, defineOperator } from "../../dist/index.js";
@@ -37,7 +38,7 @@ async function quality(title, targets, embedder) {
   printTable(title, rows, { first: "hit@1", five: "hit@5", target: "target" });
 }
 
-async function speed({ rounds, seconds }) {
+async function speed({ rounds, seconds }, part) {
   const real = SETS.flatMap(toolsOf);
   const tools = Array.from({ length: 9999 }, (_, at) => {
     const tool = real[at % real.length];
@@ -61,7 +62,7 @@ async function speed({ rounds, seconds }) {
   const keywords = real
     .filter((_, at) => at % 6 === 0)
     .map(({ description }) => description.split(" ").slice(2, 4).join(" "));
-  for (const [kind, queries] of Object.entries({ sentences, "two words": keywords })) {
+  for (const [kind, queries] of part === "calls" ? [] : Object.entries({ sentences, "two words": keywords })) {
     const all = (search) => () => drive((n) => search(queries[n]), { count: queries.length });
     const contenders = {
       toolkernel: all((query) => large.agent.search(query, { limit: 10 })),
@@ -78,13 +79,18 @@ async function speed({ rounds, seconds }) {
       const outcome = await agent.call("ping", {});
       if (outcome.status !== "ok") throw new Error(JSON.stringify(outcome));
     };
-    return () => drive(call, { callers: 32, seconds: seconds / 4 });
+    return async () => {
+      const before = process.cpuUsage();
+      const run = await drive(call, { callers: 32, seconds: seconds / 20 });
+      const { user, system } = process.cpuUsage(before);
+      return { ...run, cpuUs: (user + system) / run.count };
+    };
   };
   const rows = await interleave(
     { "10,000 operators": calls(large), "10 operators": calls(small) },
-    { rounds: 4 * rounds },
+    { rounds: 12 * rounds },
   );
-  printTable("a call, 32 callers", rows, { perSecond: "calls/s" });
+  printTable("a call, 32 callers", rows, { perSecond: "calls/s", p50Ms: "p50 ms", cpuUs: "CPU µs" });
   printTarget(
     "a call among 10,000 against among 10",
     rows["10,000 operators"].perSecond / rows["10 operators"].perSecond,
@@ -95,7 +101,7 @@ async function speed({ rounds, seconds }) {
 
 export default async function search({ part, ...options }) {
   if (!hasPublicData()) return;
-  if (!part || part === "speed") await speed(options);
+  if (!part || part === "speed" || part === "calls") await speed(options, part);
   if (!part || part === "words") await quality("words", [0.65, 0.92]);
   const embedder = (!part || part === "meaning") && localEmbedder();
   if (embedder) await quality(`words and ${embedder.local}`, [0.82, 0.95], embedder);

@@ -33,11 +33,10 @@ const holds = (where, row) =>
   });
 
 function plainRows(path) {
-  const rows = parse(readFileSync(path), { columns: true });
+  const rows = parse(readFileSync(path), { columns: true, cast: (text) => text.trim().normalize() });
   for (const name of Object.keys(rows[0])) {
     const numeric = rows.every((row) => !Number.isNaN(Number(row[name])));
-    for (const row of rows)
-      row[name] = row[name] === "" ? null : numeric ? Number(row[name]) : row[name].trim().normalize();
+    for (const row of rows) row[name] = row[name] === "" ? null : numeric ? Number(row[name]) : row[name];
   }
   return rows;
 }

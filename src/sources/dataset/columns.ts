@@ -42,6 +42,8 @@ export interface Snapshot {
   /** Made from the data and the settings, so processes that load the same thing agree on it. */
   key: string;
   rowCount: number;
+  /** In characters. */
+  longestRow: number;
   /** The first shows everything. */
   views: View[];
   /** The view of each agent, or `*`, that has a restriction. */

@@ -20,6 +20,7 @@ export interface Data {
   /** The places of the columns that hold prose. */
   prose: Set<number>;
   rowCount: number;
+  longestRow: number;
   rows(progress: Reading["progress"]): AsyncIterable<{ number: number; values: Value[] }[]>;
 }
 
@@ -65,13 +66,17 @@ export async function readData(path: string, settings: DatasetSettings, reading:
     const name = usableName(heading, names.size, names);
     evidence.push(new Evidence(name, { decimal, dateOrder, ...settings.columns[name] }));
   };
-  let rowCount = 0;
+  let [rowCount, longestRow] = [0, 0];
   const see = ({ number, cells }: Row) => {
-    rowCount++;
+    let length = 0;
     for (let place = 0; place < cells.length; place++) {
       const cell = cells[place];
-      if (cell != null) evidence[place]?.see(cell, number);
+      if (cell == null) continue;
+      evidence[place]?.see(cell, number);
+      length += textOf(cell).length;
     }
+    rowCount++;
+    longestRow = Math.max(longestRow, length);
   };
 
   const last: Row[] = [];
@@ -109,6 +114,7 @@ export async function readData(path: string, settings: DatasetSettings, reading:
     columns: kept.map(({ column }) => column),
     prose: new Set(kept.flatMap(({ column, isProse }) => (isProse ? [column.place] : []))),
     rowCount,
+    longestRow,
     async *rows(progress) {
       let left = rowCount;
       for await (const batch of (await openTable(path, settings, { note() {}, progress })).batches) {

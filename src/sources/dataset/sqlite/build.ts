@@ -33,7 +33,7 @@ async function fillRows(db: Sqlite, data: Data, { columns, id, generated }: Layo
     }
   }
   const name = column(id.place);
-  db.exec(`CREATE INDEX by_id ON rows (${name})`);
+  db.exec(`CREATE INDEX by_${name} ON rows (${name})`);
   if (!generated) return;
   db.exec(`UPDATE rows SET ${name} = ${name} || '-' || copy FROM (
       SELECT rowid AS twin, row_number() OVER (PARTITION BY ${name} ORDER BY rowid) AS copy FROM rows
@@ -134,7 +134,8 @@ async function write(db: Sqlite, load: Load, file: string, report: (progress: Pr
   ];
   for (const [number, index] of indexes.entries()) {
     stage("indexing columns", 55, 75)(number / indexes.length);
-    db.exec(`CREATE INDEX by_${number} ON rows (${index.map(({ place }) => column(place)).join()})`);
+    const names = index.map(({ place }) => column(place));
+    db.exec(`CREATE INDEX IF NOT EXISTS by_${names.join("_")} ON rows (${names.join()})`);
   }
   db.exec("ANALYZE");
 
@@ -144,7 +145,7 @@ async function write(db: Sqlite, load: Load, file: string, report: (progress: Pr
     fillText(db, view, data.rowCount, (share) => progress((view.number + share) / views.length));
     listValues(db, view, data, load, notes);
   }
-  return { key, rowCount: data.rowCount, views, viewOf, notes };
+  return { key, rowCount: data.rowCount, longestRow: data.longestRow, views, viewOf, notes };
 }
 
 export async function build(load: Load, file: string, target: string, report: (progress: Progress) => void) {

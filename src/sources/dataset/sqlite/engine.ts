@@ -1,4 +1,5 @@
-// Datasets on SQLite, in the source's cache folder. This side only arranges the work; the pool's processes do it.
+// Datasets on SQLite, in the source's cache folder. This side arranges the work, and the pool's processes do all
+// but the least of it.
 
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
@@ -9,6 +10,7 @@ import type { Snapshot } from "../columns.ts";
 import { digest, type Engine, type Found, type Load, type Origin, type Requests, type Stoppable } from "../engine.ts";
 import { Cache } from "./cache.ts";
 import { Pool } from "./pool.ts";
+import { QuickLane } from "./quick.ts";
 
 /** Texts that are embedded between two saves. */
 const BATCH = 64;
@@ -18,10 +20,12 @@ type Report = (progress: Progress) => void;
 export class SqliteEngine implements Engine {
   readonly #cache: Cache;
   readonly #pool: Pool;
+  #quick: QuickLane | undefined;
 
   constructor(folder: string, maxBytes: number) {
     this.#cache = new Cache(folder);
     this.#pool = new Pool(folder, maxBytes);
+    this.#quick = new QuickLane(this.#cache, maxBytes);
   }
 
   async load(load: Load, origin: Origin, report: Report, signal: AbortSignal): Promise<Snapshot> {
@@ -81,10 +85,13 @@ export class SqliteEngine implements Engine {
   }
 
   find<Kind extends keyof Requests>(kind: Kind, request: Requests[Kind], until: Stoppable): Promise<Found> {
-    return this.#pool.run<keyof Requests>(kind, [request] as [never], until);
+    const found = this.#quick?.find(kind, request);
+    return found ? Promise.resolve(found) : this.#pool.run<keyof Requests>(kind, [request] as [never], until);
   }
 
   close(): Promise<void> {
+    this.#quick?.close();
+    this.#quick = undefined;
     return this.#pool.close();
   }
 }

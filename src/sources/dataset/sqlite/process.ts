@@ -26,8 +26,11 @@ function forget(): void {
 }
 
 function readerFor(key: string): Reader {
-  if (reader?.snapshot.key !== key) forget();
-  reader ??= new Reader(cache, key, Number(maxBytes));
+  if (reader?.snapshot.key === key) return reader;
+  forget();
+  reader = new Reader(cache, key, Number(maxBytes));
+  // Only here: a mapped file that is cut short kills whichever process reads it.
+  reader.db.exec("PRAGMA mmap_size = 2000000000");
   return reader;
 }
 

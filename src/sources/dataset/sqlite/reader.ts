@@ -11,12 +11,15 @@ import type { Cache } from "./cache.ts";
 import { column, type StoredRow, sqlFor } from "./sql.ts";
 
 const MOST_STATEMENTS = 200;
+const LONG_ROW = 10_000;
 
 export const gone = () => new Failure(SNAPSHOT_GONE, { code: "unavailable" });
 
 export class Reader {
   readonly snapshot: Snapshot;
   readonly db: Sqlite;
+  /** The places of the columns that have an index to themselves. */
+  readonly indexed: ReadonlySet<number>;
   readonly #maxBytes: number;
   readonly #statements = new Map<string, Statement>();
 
@@ -26,16 +29,19 @@ export class Reader {
     this.#maxBytes = maxBytes;
     this.db = connectSqlite(cache.index(key));
     // The file never changes, so one read transaction that is never ended saves locking it for each statement.
-    this.db.exec("PRAGMA query_only = 1; PRAGMA mmap_size = 2000000000; BEGIN");
+    this.db.exec("PRAGMA query_only = 1; BEGIN");
+    const indexes = this.db.prepare("SELECT name FROM sqlite_schema WHERE type = 'index'").all() as { name: string }[];
+    this.indexed = new Set(indexes.flatMap(({ name }) => /^by_c(\d+)$/.exec(name)?.slice(1).map(Number) ?? []));
   }
 
   view(number: number): View {
     return this.snapshot.views[number] as View;
   }
 
-  query({ view, where, select, orderBy, offset, limit }: Requests["query"]): Found {
+  /** `through` is a column whose index must be used. */
+  query({ view, where, select, orderBy, offset, limit }: Requests["query"], through?: number): Found {
     const values: SqlValue[] = [];
-    const from = this.#from(view, where, values);
+    const from = this.#from(view, where, values, through);
     const order = orderBy.map(({ place, descending }) => `${column(place)} ${descending ? "DESC" : "ASC NULLS LAST"}`);
     const sql = `SELECT ${select.map(column).join()} ${from} ORDER BY ${[...order, "rowid"].join()} LIMIT ${limit}`;
     const rows = this.#values(offset > 0 ? `${sql} OFFSET ?` : sql, offset > 0 ? [...values, offset] : values);
@@ -43,9 +49,9 @@ export class Reader {
     return { rows, total: isLast ? offset + rows.length : this.#count(from, values) };
   }
 
-  count({ view, where, groupBy, limit }: Requests["count"]): Found {
+  count({ view, where, groupBy, limit }: Requests["count"], through?: number): Found {
     const values: SqlValue[] = [];
-    const from = this.#from(view, where, values);
+    const from = this.#from(view, where, values, through);
     if (groupBy.length === 0) return { rows: [], total: this.#count(from, values) };
     const keys = groupBy.map(column).join();
     const order = groupBy.map((place) => `${column(place)} NULLS LAST`).join();
@@ -91,15 +97,21 @@ export class Reader {
     return this.#values(`SELECT ${places.map(column).join()} ${from}`, [JSON.stringify(rowids)]);
   }
 
+  /** It reads no further than that. */
+  hasAtMost(rows: number, from: string, values: SqlValue[]): boolean {
+    return this.#prepare(`SELECT 1 ${from} LIMIT 1 OFFSET ${rows}`).get(...values) === undefined;
+  }
+
   rowids(where: Condition): Set<number> {
     const values: SqlValue[] = [];
     const sql = `SELECT json_group_array(rowid) AS rowids FROM rows WHERE ${sqlFor(where, values)}`;
     return new Set(JSON.parse((this.#prepare(sql).get(...values) as { rowids: string }).rowids));
   }
 
-  #from(view: number, where: Condition | undefined, values: SqlValue[]): string {
+  #from(view: number, where: Condition | undefined, values: SqlValue[], through: number | undefined): string {
+    const from = through === undefined ? "FROM rows" : `FROM rows INDEXED BY by_${column(through)}`;
     const of = [this.view(view).rows ?? [], where ?? []].flat();
-    return of.length > 0 ? `FROM rows WHERE ${sqlFor({ test: "and", of }, values)}` : "FROM rows";
+    return of.length > 0 ? `${from} WHERE ${sqlFor({ test: "and", of }, values)}` : from;
   }
 
   #count(from: string, values: SqlValue[]): number {
@@ -109,7 +121,11 @@ export class Reader {
   #values(sql: string, values: SqlValue[]): Value[][] {
     const rows: Value[][] = [];
     let size = 0;
-    for (const stored of this.#prepare(sql).iterate(...values)) {
+    const statement = this.#prepare(sql);
+    // Taking all rows at once is faster, but only short ones can be held before their size is known.
+    for (const stored of this.snapshot.longestRow < LONG_ROW
+      ? statement.all(...values)
+      : statement.iterate(...values)) {
       const row = Object.values(stored as StoredRow);
       for (const value of row) size += typeof value === "string" ? value.length : 8;
       if (size > this.#maxBytes) {
@@ -122,8 +138,10 @@ export class Reader {
   }
 
   #prepare(sql: string): Statement {
-    const statement = this.#statements.get(sql) ?? this.db.prepare(sql);
+    const held = this.#statements.get(sql);
+    if (held) return held;
     if (this.#statements.size >= MOST_STATEMENTS) this.#statements.clear();
+    const statement = this.db.prepare(sql);
     this.#statements.set(sql, statement);
     return statement;
   }
