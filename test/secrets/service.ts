@@ -42,11 +42,11 @@ export function echoesOf(text) {
   };
 }
 
-function documentOf(label) {
+function documentOf(label, wording) {
   const object = { "application/json": { schema: { type: "object" } } };
   const operation = (operationId, more) => ({
     operationId,
-    description: `Tickets of ${label}.`,
+    description: `${wording} of ${label}.`,
     parameters: ["status", "bytes"].map((name) => ({ name, in: "query", schema: { type: "integer" } })),
     responses: { 200: { description: "", content: object } },
     ...more,
@@ -87,12 +87,13 @@ async function serveMcp(request, response, answer) {
 /** With a `provider`, it takes only that one's tokens. `status` and `bytes` in the query shape its answer. */
 export async function startService({ provider, label = "nobody" } = {}) {
   const credentials = [];
+  let wording = "Tickets";
   const url = await listen(async (request, response) => {
     const { pathname, searchParams } = new URL(request.url, url);
     const send = (status, body, headers) =>
       response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
     const metadataPath = "/.well-known/oauth-protected-resource/mcp";
-    if (pathname === "/openapi.json") return send(200, documentOf(label));
+    if (pathname === "/openapi.json") return send(200, documentOf(label, wording));
     if (provider && pathname === metadataPath) {
       return send(200, {
         resource: `${url}/mcp`,
@@ -108,10 +109,19 @@ export async function startService({ provider, label = "nobody" } = {}) {
         "www-authenticate": `Bearer resource_metadata="${url}${metadataPath}"`,
       });
     }
-    const padding = "x".repeat(Number(searchParams.get("bytes")));
+    const padding = "".padEnd(Number(searchParams.get("bytes")), `${label} `);
     const answer = { label, person: claims?.sub, padding, message: `for ${credential}`, echo: echoesOf(credential) };
     if (pathname === "/mcp") return serveMcp(request, response, answer);
     return send(Number(searchParams.get("status") ?? 200), answer, { "x-request-id": credential });
   });
-  return { url, credentials, api: { openapi: `${url}/openapi.json`, baseUrl: url }, mcp: { url: `${url}/mcp` } };
+  const reword = () => {
+    wording = "Cases";
+  };
+  return {
+    url,
+    credentials,
+    reword,
+    api: { openapi: `${url}/openapi.json`, baseUrl: url },
+    mcp: { url: `${url}/mcp` },
+  };
 }
