@@ -1,6 +1,7 @@
 // Puts one Space's runtime together.
 
 import { EventEmitter } from "node:events";
+import { ChurnMap } from "../core/churn-map.ts";
 import { mirror, table } from "../core/records.ts";
 import { Breakers } from "./call/breaker.ts";
 import { backoffs } from "./call/limits.ts";
@@ -48,7 +49,7 @@ export async function openRuntime(given: Pick<Runtime, Given>, expand: (template
     usage: new UsageMeter(store),
     alerts: new Alerts(() => runtime, expand),
     events: new EventEmitter().setMaxListeners(0) as Events,
-    running: new Map(),
+    running: new ChurnMap(),
     phase: "open",
   };
   return runtime;

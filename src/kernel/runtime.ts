@@ -1,6 +1,7 @@
 // What one Space's calls consult. Stages of the path take this, and nothing reaches across Spaces.
 
 import type { EventEmitter } from "node:events";
+import type { ChurnMap } from "../core/churn-map.ts";
 import type { Clock } from "../core/clock.ts";
 import type { JournalEntry } from "../core/journal.ts";
 import type { Log } from "../core/log.ts";
@@ -53,7 +54,7 @@ export interface Runtime {
   readonly usage: UsageMeter;
   readonly alerts: Alerts;
   readonly events: Events;
-  readonly running: Map<string, InFlight>;
+  readonly running: ChurnMap<string, InFlight>;
   /** False in a process that will soon end: it takes on no job that nobody here is waiting for. */
   readonly takesJobs: boolean;
   settings: KernelSettings;
