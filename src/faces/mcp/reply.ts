@@ -23,6 +23,7 @@ export class Reply implements Link {
   /** Whether it only carries notifications, so that no call depends on it. */
   listening = false;
   readonly #response: ServerResponse;
+  #ended = false;
 
   constructor(request: IncomingMessage, response: ServerResponse, caller: Caller, stopping: CancelSignal) {
     this.caller = caller;
@@ -30,14 +31,14 @@ export class Reply implements Link {
     this.stopping = stopping;
     this.#response = response;
     response.on("close", () => {
-      if (!response.writableEnded) this.gone.abort();
+      if (!this.#ended) this.gone.abort();
     });
   }
 
   /** Begins the event stream, and returns whether it can be written to. */
   stream(): boolean {
     const response = this.#response;
-    if (response.writableEnded || response.destroyed) return false;
+    if (this.#ended || response.writableEnded || response.destroyed) return false;
     if (response.headersSent) return true;
     if (!/text\/event-stream|\*\/\*/.test(this.headers.accept ?? "*/*")) return false;
     response.writeHead(200, STREAM_HEADERS).flushHeaders();
@@ -61,23 +62,22 @@ export class Reply implements Link {
 
   end(answer: Answer | undefined): void {
     const response = this.#response;
+    this.#ended = true;
     if (!answer) (response.headersSent ? response : response.writeHead(202)).end();
     else if (response.headersSent) this.#write(["event: message\ndata: ", answer.body, "\n\n"].flat());
-    else if (typeof answer.body === "string") this.#head(answer, Buffer.byteLength(answer.body)).end(answer.body);
     else {
-      const length = answer.body.reduce((sum, part) => sum + Buffer.byteLength(part), 0);
-      this.#head(answer, length);
-      this.#write(answer.body);
+      const parts = typeof answer.body === "string" ? [answer.body] : answer.body;
+      const length = parts.reduce((sum, part) => sum + Buffer.byteLength(part), 0);
+      response.writeHead(answer.status, ["content-type", "application/json", "content-length", String(length)]);
+      this.#write(parts);
     }
   }
 
-  #head({ status }: Answer, length: number): ServerResponse {
-    return this.#response.writeHead(status, ["content-type", "application/json", "content-length", String(length)]);
-  }
-
+  /** Ending before the write is done would add an empty chunk to it, and cost a small answer Node's fastest path. */
   #write(parts: (string | Buffer)[]): void {
-    this.#response.cork();
-    for (const part of parts) this.#response.write(part);
-    this.#response.end();
+    const response = this.#response;
+    for (const [at, part] of parts.entries()) {
+      response.write(part, at === parts.length - 1 ? () => response.end() : undefined);
+    }
   }
 }
