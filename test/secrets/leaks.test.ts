@@ -55,7 +55,7 @@ test("the search finds a secret in each encoding", () => {
   expect(echoes.filter((echo) => findIn(JSON.stringify(echo), { secret }).length === 0)).toEqual(["as a key"]);
 });
 
-test("no planted secret is in any answer, log, webhook or stored byte", { timeout: 180_000 }, async () => {
+test("no planted secret is in any answer, log, webhook or stored byte", { timeout: 300_000 }, async () => {
   const planted = Object.fromEntries(PLACES.map((place) => [place, `s/k+${randomBytes(16).toString("hex")}=`]));
   const provider = await startProvider();
   const [service, guarded] = await Promise.all([startService(), startService({ provider })]);

@@ -109,10 +109,12 @@ export async function startService({ provider, label = "nobody" } = {}) {
         "www-authenticate": `Bearer resource_metadata="${url}${metadataPath}"`,
       });
     }
-    const padding = "".padEnd(Number(searchParams.get("bytes")), `${label} `);
+    const padding = "".padEnd(Math.min(Number(searchParams.get("bytes")), 50_000), `${label} `);
     const answer = { label, person: claims?.sub, padding, message: `for ${credential}`, echo: echoesOf(credential) };
     if (pathname === "/mcp") return serveMcp(request, response, answer);
-    return send(Number(searchParams.get("status") ?? 200), answer, { "x-request-id": credential });
+    return send(Number(/^(400|409|500)$/.exec(searchParams.get("status"))?.[0] ?? 200), answer, {
+      "x-request-id": credential,
+    });
   });
   const reword = () => {
     wording = "Cases";

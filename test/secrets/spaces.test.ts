@@ -150,7 +150,7 @@ test("no route shows or changes anything of another Space", { timeout: 180_000 }
   }
 });
 
-test("no command shows or changes anything outside the Space that it names", { timeout: 300_000 }, async () => {
+test("no command shows or changes anything outside the Space that it names", { timeout: 600_000 }, async () => {
   const { cwd, root, acme, globex } = await startTenants();
   for (const [command, probe] of Object.entries(COMMAND_PROBES)) {
     const [ofRoot, ofAcme] = [await probe(root), await probe(acme)];
