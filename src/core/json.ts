@@ -126,3 +126,27 @@ export function nestsDeeperThan(value: unknown, limit: number): boolean {
   }
   return false;
 }
+
+const NOT_PLAIN = Symbol("not plain");
+
+function copyPlain(value: unknown): unknown {
+  if (typeof value === "string" || typeof value === "boolean" || value === null || Number.isFinite(value)) return value;
+  if (Array.isArray(value)) {
+    const items = [...value].map(copyPlain);
+    return items.includes(NOT_PLAIN) ? NOT_PLAIN : keepExact(value, items);
+  }
+  if (typeof value !== "object" || Object.getPrototypeOf(value) !== Object.prototype) return NOT_PLAIN;
+  const copy: JsonObject = { ...value };
+  for (const key in copy) {
+    const item = copyPlain(copy[key]);
+    if (item === NOT_PLAIN) return NOT_PLAIN;
+    copy[key] = item;
+  }
+  return keepExact(value, copy);
+}
+
+/** What writing the value as JSON and reading it back would give. Plain data is copied without the text. */
+export function copyJson(value: unknown): unknown {
+  const copy = copyPlain(value);
+  return copy === NOT_PLAIN ? parseJson(stringifyJson(value)) : copy;
+}

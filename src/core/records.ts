@@ -5,12 +5,18 @@ export interface Table<Value> {
   readonly name: string;
   /** Changes to a watched table are announced to every process. Keep such tables small and quiet. */
   readonly watched: boolean;
+  /** Its records are read again just after they are written, and never changed in place, so parsing can be saved. */
+  readonly reread: boolean;
   /** Never set: it carries the type. */
   readonly value?: Value;
 }
 
 /** A table's name and the shape of its values are a stored format: changing either takes a migration. */
-export const table = <Value>(name: string, { watched = false } = {}): Table<Value> => ({ name, watched });
+export const table = <Value>(name: string, { watched = false, reread = false } = {}): Table<Value> => ({
+  name,
+  watched,
+  reread,
+});
 
 export interface Transaction {
   readonly now: number;

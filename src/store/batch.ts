@@ -24,18 +24,25 @@ interface Row {
   /** Whether the database is known not to hold it, so that deleting it again costs nothing. */
   absent: boolean;
   changed: boolean;
+  reread?: boolean;
 }
+
+/** The last values that were written to `reread` tables, with their text, by id. */
+export type Written = Map<string, { text: string; value: unknown }>;
+const MOST_WRITTEN = 512;
 
 export class Batch implements StoreTransaction {
   readonly now: number;
   readonly #read: ReadRecord;
+  readonly #written: Written;
   readonly #rows = new Map<string, Row>();
   readonly #entries: Changes["entries"] = [];
   #space = "";
   #undo: [key: string, before: Row | undefined][] = [];
   #touched: Map<string, string> | undefined;
 
-  constructor(read: ReadRecord, now: number) {
+  constructor(read: ReadRecord, now: number, written: Written) {
+    this.#written = written;
     this.#read = read;
     this.now = now;
   }
@@ -63,19 +70,20 @@ export class Batch implements StoreTransaction {
     let row = this.#rows.get(key);
     if (!row) {
       const text = this.#read(this.#space, name, id, this.now);
-      const value = text === undefined ? undefined : parseJson(text);
+      const known = this.#written.get(id);
+      const value = text === undefined ? undefined : known?.text === text ? known.value : parseJson(text);
       row = { space: this.#space, table: name, id, value, expiresAt: undefined, absent: !text, changed: false };
       this.#rows.set(key, row);
     }
     return row.expiresAt !== undefined && row.expiresAt <= this.now ? undefined : (row.value as Value | undefined);
   }
 
-  put<Value>({ name, watched }: Table<Value>, id: string, value: Value, expiresAt?: number): void {
+  put<Value>({ name, watched, reread }: Table<Value>, id: string, value: Value, expiresAt?: number): void {
     const key = `${this.#space}\0${name}\0${id}`;
     const before = this.#rows.get(key);
     const absent = before?.absent ?? false;
     this.#undo.push([key, before]);
-    this.#rows.set(key, { space: this.#space, table: name, id, value, expiresAt, absent, changed: true });
+    this.#rows.set(key, { space: this.#space, table: name, id, value, expiresAt, absent, changed: true, reread });
     if (watched && !this.#touched?.has(name)) {
       const revision = randomUUID();
       this.#touched = (this.#touched ?? new Map()).set(name, revision);
@@ -93,9 +101,11 @@ export class Batch implements StoreTransaction {
 
   changes(): Changes {
     const records: Changes["records"] = [];
-    for (const { space, table, id, value, expiresAt, absent, changed } of this.#rows.values()) {
+    if (this.#written.size > MOST_WRITTEN) this.#written.clear();
+    for (const { space, table, id, value, expiresAt, absent, changed, reread } of this.#rows.values()) {
       if (!changed || (absent && value === undefined)) continue;
       const text = value === undefined ? undefined : stringifyJson(value);
+      if (reread && text !== undefined && text.length < 4096) this.#written.set(id, { text, value });
       records.push({ space, table, id, value: text, expiresAt: expiresAt && Math.ceil(expiresAt) });
     }
     return { records, entries: this.#entries };

@@ -3,7 +3,7 @@
 
 import type { Clock } from "../core/clock.ts";
 import type { JournalEntry } from "../core/journal.ts";
-import { Batch, type StoreTransaction } from "./batch.ts";
+import { Batch, type StoreTransaction, type Written } from "./batch.ts";
 import type { Database } from "./database.ts";
 
 export interface Work {
@@ -25,6 +25,7 @@ export class GroupCommit {
   readonly #database: Database;
   readonly #clock: Clock;
   readonly #queue: Work[] = [];
+  readonly #written: Written = new Map();
   #scheduled = false;
   /** How many commits in a row have had one caller's work at most. */
   #lonely = 0;
@@ -48,7 +49,7 @@ export class GroupCommit {
       const pending = group.every(({ change }) => typeof change !== "function")
         ? this.#database.append(group.map(({ space, change }) => ({ space, entry: change as JournalEntry })))
         : this.#database.transact((read) => {
-            const batch = new Batch(read, this.#clock());
+            const batch = new Batch(read, this.#clock(), this.#written);
             results = group.map(({ space, change }) =>
               batch.run(space, typeof change === "function" ? change : (tx) => tx.journal(change)),
             );

@@ -112,7 +112,9 @@ export class Call implements InFlight {
     this.patient = patient;
     this.depth = parent ? parent.depth + 1 : 0;
     this.family = parent?.family ?? { hidden: [] };
-    this.deadline = options.timeoutMs === undefined ? Number.POSITIVE_INFINITY : Date.now() + options.timeoutMs;
+    this.deadline = Number.isFinite(options.timeoutMs)
+      ? Date.now() + Number(options.timeoutMs)
+      : Number.POSITIVE_INFINITY;
     this.entry = resumes
       ? { ...resumes.entry }
       : {

@@ -106,9 +106,21 @@ export class Context implements RunContext {
     if (this.#reason) listener(this.#reason);
   }
 
-  // These are arrow functions because operators take them out of the context: `run(input, { progress })`.
+  // Operators take these out of the context, as in `run(input, { progress })`, so each is bound when it is read.
+  get progress() {
+    return this.#report.bind(this);
+  }
+  get call() {
+    return this.#callChild.bind(this);
+  }
+  get detach() {
+    return this.#detach.bind(this);
+  }
+  get began() {
+    return async (step: string) => this.#call.steps?.has(step) ?? false;
+  }
 
-  readonly progress = (update: Progress): void => {
+  #report(update: Progress): void {
     if (this.#over) return;
     const call = this.#call;
     const { progress, total, message } = update;
@@ -124,9 +136,9 @@ export class Context implements RunContext {
       this.#storing = undefined;
       amend(call, (open) => ({ ...open, progress: call.progress })).catch(() => {});
     }, PROGRESS_STORED_EVERY_MS);
-  };
+  }
 
-  readonly call = (name: string, input: unknown, options: ChildOptions = {}): Promise<Outcome> => {
+  #callChild(name: string, input: unknown, options: ChildOptions = {}): Promise<Outcome> {
     this.#children ??= new Cancellation();
     if (this.#reason || this.#over) this.#children.abort();
     return callChild(this.#enter, this.#call, name, input, {
@@ -134,11 +146,9 @@ export class Context implements RunContext {
       stop: this.#children,
       deadline: this.#deadline,
     });
-  };
+  }
 
-  readonly began = async (step: string): Promise<boolean> => this.#call.steps?.has(step) ?? false;
-
-  readonly detach = async (timeoutMs: number): Promise<void> => {
+  async #detach(timeoutMs: number): Promise<void> {
     const call = this.#call;
     if (this.#over || this.#reason) return;
     // A step's run is the job, and goes on waiting for it.
@@ -155,7 +165,7 @@ export class Context implements RunContext {
       });
     }
     if (call.open) call.answerEarly?.(pendingOf(call.open));
-  };
+  }
 
   #expireIn(ms: number): void {
     clearTimeout(this.#timer);

@@ -16,7 +16,7 @@ import type { Admitted, Call } from "./call.ts";
 import { loadSteps } from "./children.ts";
 import { conclude, concludeFailure } from "./conclude.ts";
 import { defer, joinBatch } from "./pressure.ts";
-import { pause, settle, taken } from "./settle.ts";
+import { pause, settle, taken, withdraw } from "./settle.ts";
 import { answerBy, fallbackFor, substitute } from "./substitute.ts";
 import { takeTurn } from "./turns.ts";
 import { vet } from "./vet.ts";
@@ -141,6 +141,7 @@ async function recover(call: Call, thrown: unknown): Promise<Outcome> {
     code: ours ? "crashed" : "unavailable",
     delivery: sent ? "lost" : "unsent",
   });
+  if (!call.open && !sent) withdraw(call);
   call.interrupted = !ours;
   call.outputText = undefined;
   if (call.open?.durable && !ours) return pause(call, { pausedOn: [], message: failure.message });

@@ -7,7 +7,7 @@ import { stringifyJson } from "../../core/json.ts";
 import type { Paused } from "../../core/operator.ts";
 import { type Outcome, refused } from "../../core/outcome.ts";
 import type { StoreTransaction } from "../../store/batch.ts";
-import { cancelOpenCall } from "../jobs/cancel.ts";
+import { cancelOpenCall, endCall } from "../jobs/cancel.ts";
 import { presentOutcome } from "../jobs/status.ts";
 import { type OpenCall, openCalls, steps } from "../state/tables.ts";
 import { type Ended, type Ending, finish, park, pendingOf, seal, withEvent } from "../state/transitions.ts";
@@ -82,6 +82,29 @@ function settleOpen(call: Call, entry: JournalEntry, ending: Ending): Promise<Jo
 function keepTrying(call: Call, commit: () => Promise<unknown>): void {
   if (call.runtime.phase === "halted") return;
   setTimeout(() => commit().catch(() => keepTrying(call, commit)), RETRY_SETTLING_MS).unref();
+}
+
+/** An admission that failed may have been committed all the same. Nothing was sent, so whatever it took is given back. */
+export function withdraw(call: Call): void {
+  const { runtime, id } = call;
+  const error = {
+    code: "unavailable" as const,
+    message: "The store failed as this call was admitted, so it was not sent.",
+  };
+  keepTrying(call, () =>
+    runtime.store.transact((tx) => {
+      const open = tx.get(openCalls, id);
+      if (open?.fence !== 1 || open.state === "held") return;
+      endCall(
+        tx,
+        runtime,
+        { ...open, sent: undefined, cancel: true },
+        error,
+        { type: "withdrawn" },
+        { interrupted: true },
+      );
+    }),
+  );
 }
 
 function unsettled(call: Call, entry: JournalEntry, ending: Ending, error: unknown): Outcome {
@@ -179,7 +202,7 @@ export async function suspend(call: Call, how: (open: OpenCall, tx: StoreTransac
     if (!open || isOrphaned(tx, call)) return undefined;
     runtime.lease.hold(tx);
     if (entry.step !== undefined) tx.put(steps, `${entry.parent}/${entry.step}`, { call: call.id });
-    return how({ ...open, entry, request, progress: call.progress }, tx);
+    return how({ ...open, entry: { ...entry }, request, progress: call.progress }, tx);
   };
   let parked: OpenCall | undefined;
   try {

@@ -2,7 +2,7 @@
 
 import { describeIssues } from "../../core/contract/validate.ts";
 import { messageOf, toFailure } from "../../core/failure.ts";
-import { canonicalJson, nestsDeeperThan, parseJson, stringifyJson } from "../../core/json.ts";
+import { canonicalJson, copyJson, nestsDeeperThan, stringifyJson } from "../../core/json.ts";
 import { didYouMean } from "../../core/names.ts";
 import type { Checked } from "../../core/operator.ts";
 import type { Refused } from "../../core/outcome.ts";
@@ -79,7 +79,8 @@ function takeInput(call: Call): Refused | undefined {
   }
   let text: string;
   try {
-    text = stringifyJson(given);
+    call.input = copyJson(given);
+    text = stringifyJson(call.input);
   } catch (error) {
     return call.refuse("invalid_input", `The input is not JSON: ${messageOf(error)}.`);
   }
@@ -89,7 +90,6 @@ function takeInput(call: Call): Refused | undefined {
       `The input is larger than the limit of ${formatSize(mostBytes)}. Send less at a time.`,
     );
   }
-  call.input = parseJson(text);
   entry.inputHash = runtime.vault.hash(entry.effect === "read" ? text : canonicalJson(call.input));
   entry.input = previewOf(call, call.input, text, false);
   const { key } = options;

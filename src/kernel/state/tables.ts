@@ -101,7 +101,7 @@ export interface StepRecord {
   wrote?: true;
 }
 
-export const openCalls = table<OpenCall>("open");
+export const openCalls = table<OpenCall>("open", { reread: true });
 export const results = table<KeptResult>("result");
 export const receipts = table<Receipt>("receipt");
 /** A key is free when its call has no open record, result or receipt. */

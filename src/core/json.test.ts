@@ -1,0 +1,47 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { approximate, canonicalJson, copyJson, parseJson, stringifyJson } from "./json.ts";
+
+const seeded = { seed: 7, numRuns: 500 };
+
+test("a number that a double cannot hold is read as its digits, and written back as the same number", () => {
+  const text =
+    '{"id":9007199254740993,"ids":[-18446744073709551615],"text":"9007199254740993 \\" 12345678901234567890","f":0.30000000000000004}';
+  const value = parseJson(text);
+  expect(value).toMatchObject({ id: "9007199254740993", ids: ["-18446744073709551615"], f: 0.30000000000000004 });
+  expect([stringifyJson(value), stringifyJson(copyJson(value))]).toEqual([text, text]);
+  expect(approximate(value).id).toBe(2 ** 53);
+});
+
+test("any integer survives a round trip, wherever in the text it stands", () => {
+  fc.assert(
+    fc.property(fc.string(), fc.bigInt({ min: -(10n ** 30n), max: 10n ** 30n }), (before, integer) => {
+      const text = `[${JSON.stringify(before)},${integer}]`;
+      expect(stringifyJson(parseJson(text))).toBe(text);
+    }),
+    seeded,
+  );
+});
+
+test("a copy is what JSON would give back, whatever the value", () => {
+  const anything = fc.anything({
+    withDate: true,
+    withSparseArray: true,
+    withNullPrototype: true,
+    withMap: true,
+    key: fc.constantFrom("a", "b", "__proto__"),
+  });
+  fc.assert(
+    fc.property(fc.array(anything), (value) => {
+      expect(JSON.stringify(copyJson(value))).toBe(JSON.stringify(value));
+    }),
+    seeded,
+  );
+});
+
+test("equal values have one canonical text, whatever the order of their keys", () => {
+  expect(canonicalJson({ b: [{ d: 1, c: 2 }], a: null })).toBe(
+    canonicalJson({ a: null, b: [{ c: 2, d: 1 }], z: undefined }),
+  );
+  expect(canonicalJson([1, 2])).not.toBe(canonicalJson([2, 1]));
+});
