@@ -1,15 +1,15 @@
 // Datasets against the same SQL run directly. With no part it runs 100,000 rows; a part such as `1000000` gives
-// another size. The part `similar` embeds 100,000 texts with a real model, which takes minutes the first time,
-// and `xquad` measures ranking.
+// another size. The part `similar` measures the vector index, and `xquad` the ranking.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
-import { dot, vectorFrom } from "../../dist/core/text/vectors.js";
+import { json } from "node:stream/consumers";
+import { dot, normalize } from "../../dist/core/text/vectors.js";
 import { openEmbedder } from "../../dist/embedders/open.js";
 import { embedderSettings } from "../../dist/embedders/settings.js";
 import { createKernel, defineOperator } from "../../dist/index.js";
@@ -165,34 +165,44 @@ async function sized(count, { rounds, seconds }) {
   await kernel.close();
 }
 
-/** Rows are runs of ten words from real prose, and queries are real questions. The folder is kept for the next run. */
+/**
+ * Embedding 100,000 texts takes too long for a benchmark. So a real model embeds 2,000 sentences and the questions,
+ * and a row's vector is the normalized sum of three of those sentences' vectors, weighted 1, 0.7 and 0.5.
+ */
 async function similar() {
-  const embedder = hasPublicData() && localEmbedder();
-  if (!embedder) return;
-  const prose = [
-    ...jsonLines("datasets/xquad/docs.en.jsonl").map(({ text }) => text),
-    ...["metatool", "bfcl-live-multiple"]
-      .flatMap((set) => ["queries", "tools"].flatMap((file) => jsonLines(`tool-search/${set}/${file}.jsonl`)))
-      .map(({ query, description }) => query ?? description),
-    ...jsonLines("tool-search/metatool/queries-multi.jsonl").map(({ query }) => query),
-  ].flatMap((text) => text.split(/\s+/));
-  const texts = new Set();
-  for (let at = 0; texts.size < 100_000 && at < prose.length; at++) texts.add(prose.slice(at, at + 10).join(" "));
-  const folder = join(tmpdir(), "toolkernel-bench-similar");
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, "t.json"), JSON.stringify([...texts].map((text, id) => ({ id, tenth: id % 10, text }))));
-  const { kernel, call } = await open(folder, { dataset: "t.json", timeout: "2h" }, { embedder });
-  await call("t_similar", { text: "ready" });
+  const local = hasPublicData() && localEmbedder();
+  if (!local) return;
+  const folder = scratchFolder();
+  const sentences = [
+    ...jsonLines("datasets/xquad/docs.en.jsonl").flatMap(({ text }) => text.split(/(?<=\.) /)),
+    ...jsonLines("tool-search/metatool/queries.jsonl").map(({ query }) => query),
+  ].map((text) => text.slice(0, 100));
+  const questions = jsonLines("datasets/xquad/queries.en.jsonl").flatMap(({ query }, at) => (at % 12 ? [] : query));
+  const model = openEmbedder(embedderSettings.parse(local), {}, folder);
+  const [bases, asked] = [
+    await model.embed(sentences.slice(0, 2000), "document"),
+    await model.embed(questions, "query"),
+  ];
+  const vectors = Array.from({ length: 100_000 }, () => {
+    const [a, b, c] = [0, 1, 2].map(() => bases[below(bases.length)]);
+    return normalize(a.map((value, at) => value + 0.7 * b[at] + 0.5 * c[at]));
+  });
 
-  const model = openEmbedder(embedderSettings.parse(embedder), {}, folder);
-  const stored = connectSqlite(cacheFile(folder, /vectors-\w+\.db$/))
-    .prepare("SELECT vector FROM vectors")
-    .all();
-  const vectors = stored.map(({ vector }) => vectorFrom(vector));
-  const questions = jsonLines("datasets/xquad/queries.en.jsonl")
-    .filter((_, at) => at % 6 === 0)
-    .map(({ query }) => query);
-  const asked = await model.embed(questions, "query");
+  const server = createServer(async (request, response) => {
+    const vectorOf = (text) => (text.startsWith("row ") ? vectors[text.slice(4)] : asked[questions.indexOf(text)]);
+    // Whole numbers are quicker to write, and the scale is normalized away.
+    const entry = (text) => ({ embedding: Array.from(vectorOf(text), (value) => Math.round(value * 1e6)) });
+    response.end(JSON.stringify({ data: (await json(request)).input.map(entry) }));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const embedder = { url: `http://127.0.0.1:${server.address().port}`, model: "mixed" };
+  writeFileSync(
+    join(folder, "t.json"),
+    JSON.stringify(vectors.map((_, id) => ({ id, tenth: id % 10, text: `row ${id}` }))),
+  );
+  const { kernel, call } = await open(folder, { dataset: "t.json", timeout: "1h" }, { embedder });
+  await call("t_similar", { text: questions[0] });
+
   const count = questions.length;
   const tenthBest = [];
   const scan = (n) =>
@@ -209,17 +219,17 @@ async function similar() {
   };
   const rows = {
     "exact scan in memory": await drive(scan, { count }),
-    "similar, with embedding": { ...(await drive(indexed, { count })), recall: found / (10 * count) },
+    similar: { ...(await drive(indexed, { count })), recall: found / (10 * count) },
     "the same, where 10% match": await drive((n) => call("t_similar", { text: questions[n], where: { tenth: 3 } }), {
       count,
     }),
-    "embedding alone": await drive((n) => model.embed([questions[n]], "query"), { count }),
   };
   printTable(`${vectors.length.toLocaleString("en-US")} vectors`, rows, {
     p50Ms: "p50 ms",
     p99Ms: "p99 ms",
     recall: "recall@10",
   });
+  server.close().closeAllConnections();
   await kernel.close();
 }
 

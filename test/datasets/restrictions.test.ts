@@ -20,6 +20,8 @@ test("an agent's limits hold in all four tools, in their schemas and in their er
     [1, 1],
     [null, 4],
   ]);
+  expect(await ids("query", { where: { id: { in: [1, 5] } } }, "some")).toEqual([1]);
+  expect(await data("count", { where: { state: "open", id: 5 } }, "some")).toEqual({ total: 0 });
   const errors = [
     await call("query", { where: { nothing: 1 } }, "some"),
     await call("count", { where: { state: "lost" } }, "some"),
@@ -74,4 +76,10 @@ test("a file that loses a limiting column is not loaded", async () => {
   save(TICKETS.replace("secret", "renamed"));
   await expect.poll(() => kernel.sources().find(({ name }) => name === "t").health.state).toBe("degraded");
   expect(JSON.stringify(await data("query", {}, "some"))).not.toMatch(HIDDEN);
+});
+
+test("a limit on dates is never compared as text because of a stray value", async () => {
+  const content = "id,day\n1,31/01/2020\n2,15/06/2024\n3,soon\n";
+  const agents = { some: { rows: { day: { gte: "2024-01-01" } } } };
+  await expect(openDataset(content, { agents })).rejects.toThrow(/agents\.some\.rows.*"day" mixes date values/);
 });

@@ -2,7 +2,7 @@
 
 import { canonicalJson } from "../../core/json.ts";
 import type { Column, Snapshot, View } from "./columns.ts";
-import { findColumn, parseFilter } from "./filter.ts";
+import { findColumn, InputError, parseFilter } from "./filter.ts";
 import type { DatasetSettings, Restriction } from "./settings.ts";
 
 export interface Layout {
@@ -29,7 +29,14 @@ export function planViews(layout: Layout, settings: DatasetSettings): Pick<Snaps
     const hidden = named(restriction.hide, `${path}.hide`) ?? [];
     const shown = (column: Column) =>
       (allowed.includes(column) || (generated && column === id)) && !hidden.includes(column);
-    const rows = restriction.rows && parseFilter(restriction.rows, columns, `${path}.rows`);
+    const used = new Set<Column>();
+    const rows = restriction.rows && parseFilter(restriction.rows, columns, `${path}.rows`, used);
+    // One stray value must not turn a limit on dates into a comparison of text.
+    const doubtful = [...used].find(({ caution }) => caution);
+    if (doubtful) {
+      const message = `the column "${doubtful.name}" ${doubtful.caution}. Mend it, or set its type under \`columns\``;
+      throw new InputError(`${path}.rows`, message);
+    }
     const key = canonicalJson([rows, columns.map(shown)]);
     const view = views.get(key) ?? {
       number: views.size,

@@ -108,11 +108,17 @@ export class Pool {
       const { job } = runner;
       if (!job) return;
       if ("progress" in reply) return job.report?.(reply.progress);
+      if ("error" in reply) {
+        // A task that failed may have left files open, so its process goes with it.
+        const { message, code, setting } = reply.error;
+        return this.#end(
+          runner,
+          setting === undefined ? new Failure(message, { code }) : new InputError(setting, message),
+        );
+      }
       this.#assign(runner, undefined);
       this.#dispatch();
-      if (!("error" in reply)) return job.resolve(reply.value);
-      const { message, code, setting } = reply.error;
-      job.reject(setting === undefined ? new Failure(message, { code }) : new InputError(setting, message));
+      job.resolve(reply.value);
     });
     child.channel?.unref();
     const ended = (why: unknown) =>

@@ -19,15 +19,11 @@ const cache = new Cache(folder);
 let reader: Reader | undefined;
 let vectors: Vectors | undefined;
 
-function forget(): void {
-  vectors?.close();
-  reader?.db.close();
-  reader = vectors = undefined;
-}
-
 function readerFor(key: string): Reader {
   if (reader?.snapshot.key === key) return reader;
-  forget();
+  vectors?.close();
+  vectors = undefined;
+  reader?.db.close();
   reader = new Reader(cache, key, Number(maxBytes));
   // Only here: a mapped file that is cut short kills whichever process reads it.
   reader.db.exec("PRAGMA mmap_size = 2000000000");
@@ -76,7 +72,6 @@ process.on("message", async ([name, ...given]: [keyof Tasks, ...unknown[]]) => {
   try {
     reply({ value: await Reflect.apply(tasks[name], undefined, given) });
   } catch (thrown) {
-    forget();
     const { message, code } = toFailure(isDamage(thrown) ? discard(given[0]) : thrown);
     reply({ error: { message, code, ...(thrown instanceof InputError && { setting: thrown.path }) } });
   }
