@@ -35,8 +35,10 @@ export interface Shared {
 export type Parts = Awaited<ReturnType<typeof openParts>>;
 
 /** What lasts for as long as the Space does, and its first setup. */
-export async function openParts(loaded: LoadedSpace, { store: stores, key, cacheFolder, options }: Shared) {
+export async function openParts(loaded: LoadedSpace, { store: stores, key, cacheFolder, options: given }: Shared) {
   const { name, config: settings, folder } = loaded;
+  const aside: KernelOptions = { ...given, sources: "none", jobs: false, log: () => {} };
+  const options = (given.only ?? name) === name ? given : aside;
   const { clock = Date.now, jobs: takesJobs = true } = options;
   const scrubber = new Scrubber();
   scrubber.add(key.toString());

@@ -42,6 +42,8 @@ export interface KernelOptions {
   jobs?: boolean;
   /** Which sources to start at once. Any other starts when a call first needs it, except under `none`. */
   sources?: "all" | "none" | "lazy" | ((name: string) => boolean);
+  /** The one Space that this process is about: no other's sources are started, and no other's log is written. */
+  only?: string | undefined;
   /** How long to wait for the next source to come up before going on without the rest. By default 5 s. */
   startMs?: number;
   /** Keeps mistakes about operators in `problems`, in place of throwing them. */

@@ -127,26 +127,22 @@ export function nestsDeeperThan(value: unknown, limit: number): boolean {
   return false;
 }
 
-const NOT_PLAIN = Symbol("not plain");
-
-function copyPlain(value: unknown): unknown {
+/** What JSON would give back for the value, without the text where it is plain data. Throws as JSON.stringify does. */
+export function copyJson(value: unknown): unknown {
   if (typeof value === "string" || typeof value === "boolean" || value === null || Number.isFinite(value)) return value;
-  if (Array.isArray(value)) {
-    const items = [...value].map(copyPlain);
-    return items.includes(NOT_PLAIN) ? NOT_PLAIN : keepExact(value, items);
+  if (Array.isArray(value))
+    return keepExact(
+      value,
+      [...value].map((item) => copyJson(item) ?? null),
+    );
+  if (typeof value !== "object" || Object.getPrototypeOf(value) !== Object.prototype || "toJSON" in value) {
+    const text = JSON.stringify(value);
+    return text && JSON.parse(text);
   }
-  if (typeof value !== "object" || Object.getPrototypeOf(value) !== Object.prototype) return NOT_PLAIN;
   const copy: JsonObject = { ...value };
   for (const key in copy) {
-    const item = copyPlain(copy[key]);
-    if (item === NOT_PLAIN) return NOT_PLAIN;
-    copy[key] = item;
+    copy[key] = copyJson(copy[key]);
+    if (copy[key] === undefined) delete copy[key];
   }
   return keepExact(value, copy);
-}
-
-/** What writing the value as JSON and reading it back would give. Plain data is copied without the text. */
-export function copyJson(value: unknown): unknown {
-  const copy = copyPlain(value);
-  return copy === NOT_PLAIN ? parseJson(stringifyJson(value)) : copy;
 }
