@@ -1,6 +1,7 @@
 // JSON-RPC with one server: matches answers to requests, and carries progress and cancellation. A request costs one
 // map entry and one promise; timeouts are the kernel's, and arrive as cancellation.
 
+import { ChurnMap } from "../../core/churn-map.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
 import type { RunContext } from "../../core/operator.ts";
@@ -37,7 +38,7 @@ export class Peer implements Receiver {
   answers = 0;
   readonly #events: PeerEvents;
   readonly #relay: Relay;
-  readonly #pending = new Map<number, Request>();
+  readonly #pending = new ChurnMap<number, Request>();
   /** Far from the server's own ids, in case it prints our answers to those on its stdout. */
   #lastId = 1_000_000;
   #onEnd = () => {};
@@ -122,7 +123,7 @@ export class Peer implements Receiver {
     this.#events.end(failure, lastWords);
     const { message, code } = failure;
     const unsent = code === "denied" ? new Failure(message, { code, delivery: "unsent" }) : unavailable(message);
-    for (const { id, sent, hangUp } of [...this.#pending.values()]) {
+    for (const { id, sent, hangUp } of this.#pending.values()) {
       this.fail(id, sent ? new Failure(message, { ...failure, delivery: "lost" }) : unsent);
       hangUp?.();
     }
@@ -168,7 +169,7 @@ export class Peer implements Receiver {
 
   /** The calls that a message may belong to. */
   #running(via: number | undefined): RunContext[] {
-    const requests = via === undefined ? [...this.#pending.values()] : [this.#pending.get(via)];
+    const requests = via === undefined ? this.#pending.values() : [this.#pending.get(via)];
     return requests.flatMap((request) => (request?.caller && request.sent ? [request.caller] : []));
   }
 

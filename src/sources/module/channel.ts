@@ -1,6 +1,7 @@
 // Requests and notes between the gateway and an isolate, the same in both directions. They cross as JSON text, so a
 // value arrives just as it would from any other source, with its long numbers exact.
 
+import { ChurnMap } from "../../core/churn-map.ts";
 import { Failure, type FailureOptions, toFailure } from "../../core/failure.ts";
 import { parseJson, stringifyJson } from "../../core/json.ts";
 import { formatSize } from "../../core/units.ts";
@@ -22,9 +23,9 @@ export class Channel<Theirs extends Methods<Theirs>, Ours extends Methods<Ours>>
   readonly #post: (text: string) => void;
   readonly #ours: Ours;
   readonly #limit: number;
-  readonly #asked = new Map<number, { resolve(value: never): void; reject(failure: Failure): void }>();
+  readonly #asked = new ChurnMap<number, { resolve(value: never): void; reject(failure: Failure): void }>();
   /** A controller is made only when it is wanted or used. */
-  readonly #serving = new Map<number, () => AbortController>();
+  readonly #serving = new ChurnMap<number, () => AbortController>();
   #lastId = 0;
 
   /** `limit` is the size of the largest answer that this side may give. */
@@ -69,7 +70,6 @@ export class Channel<Theirs extends Methods<Theirs>, Ours extends Methods<Ours>>
   /** The other side is gone. */
   end(failure: Failure): void {
     for (const { reject } of this.#asked.values()) reject(failure);
-    this.#asked.clear();
     for (const controller of this.#serving.values()) controller().abort(failure);
   }
 
