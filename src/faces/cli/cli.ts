@@ -6,7 +6,8 @@ import type { Kernel, KernelOptions, Tenant } from "../../app/types.ts";
 import { LONGEST_TIMER_MS } from "../../core/clock.ts";
 import { stringifyJson } from "../../core/json.ts";
 import { reserveStdout } from "../stdout.ts";
-import { paint, visibleJson, writeLine } from "./terminal.ts";
+import { visibleJson } from "../visible.ts";
+import { paint, writeLine } from "./terminal.ts";
 
 export const EXIT = { ok: 0, failed: 1, usage: 2, pending: 3, unknown: 4 } as const;
 
@@ -59,6 +60,7 @@ export class Cli {
     const kernel = await loadKernel(path, {
       jobs: false,
       sources: "none",
+      only: options.jobs ? undefined : (this.options.space ?? "default"),
       log: ({ level, message }) => {
         if (level === "warn" || level === "error") this.warn(message);
       },

@@ -4,14 +4,13 @@
 import { stripVTControlCharacters } from "node:util";
 import { stringifyJson } from "../../core/json.ts";
 import { reserveStdout } from "../stdout.ts";
+import { HIDDEN, visibleJson } from "../visible.ts";
 
 const STYLES = { bold: [1, 22], dim: [2, 22], red: [31, 39], green: [32, 39], yellow: [33, 39], cyan: [36, 39] };
 export type Style = keyof typeof STYLES;
 
 const MARK = `\0${Math.random().toString(36).slice(2)}:`;
 const MARKS = new RegExp(`${MARK}(\\d+);`);
-/** Control characters other than tab and newline, and the ones that reorder or hide text. */
-const HIDDEN = /[^\P{Cc}\t\n]|[\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
 const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/u;
 
 export function paint(style: Style, text: string): string {
@@ -35,12 +34,6 @@ export function writeLine(name: "stdout" | "stderr", text: string): void {
 /** Replaces the line that the cursor is on, on standard error. */
 export function rewriteLine(text: string): void {
   process.stderr.write(`\r\x1b[2K${render(text, false)}`);
-}
-
-/** The same JSON, with hidden characters as escapes: whoever approves arguments must see all of them. */
-export function visibleJson(json: string): string {
-  const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return json.replace(HIDDEN, (found) => found.split("").map(escaped).join(""));
 }
 
 export const prettyJson = (value: unknown) => visibleJson(stringifyJson(value, 2));

@@ -46,11 +46,12 @@ export function openApiDocument(routes: readonly Route[]): JsonObject {
   const paths: Record<string, JsonObject> = {};
   for (const route of routes) {
     const title = route.id.replace(/^./, (first) => first.toUpperCase());
-    const answer = refer(route.answer, `${title}Answer`);
+    const answer = route.media ? { type: "string" } : refer(route.answer, `${title}Answer`);
     const refusal = refer(problem, "Problem");
     const responses = (route.statuses ?? [200]).map((status) => {
       const schema = status < 400 ? answer : { anyOf: [answer, refusal] };
-      return [status, { description: STATUS_CODES[status], content: json(schema) }];
+      const content = route.media ? Object.fromEntries(route.media.map((type) => [type, { schema }])) : json(schema);
+      return [status, { description: STATUS_CODES[status], content }];
     });
     const operation = {
       operationId: route.id,

@@ -48,6 +48,8 @@ export interface Route<As extends Role = Role, Path = string, Query = unknown, B
   body?: z.ZodType<Body>;
   /** It describes the answer, and is not run on it. */
   answer: z.ZodType<Answer>;
+  /** The content types of an answer that is not JSON, which the handler writes itself. */
+  media?: readonly string[];
   /** The HTTP statuses that carry `answer`, the usual one first. By default 200. */
   statuses?: readonly number[];
   handle(request: Request<As, Path, Query, Body>): NoInfer<Answer> | Promise<NoInfer<Answer>>;

@@ -4,10 +4,11 @@ import { stringifyJson } from "../../../core/json.ts";
 import { toJUnit } from "../../../review/boundary/junit.ts";
 import { boundaryTests, type CaseResult } from "../../../review/boundary/plan.ts";
 import { groupBy } from "../../../review/rule.ts";
+import { visibleJson } from "../../visible.ts";
 import { EXIT } from "../cli.ts";
 import type { Define } from "../commands.ts";
 import { addTargetOptions, openTarget, type Target } from "../review-target.ts";
-import { clip, count, indent, paint, rewriteLine, sections, visibleJson } from "../terminal.ts";
+import { clip, count, indent, paint, rewriteLine, sections } from "../terminal.ts";
 
 interface Options extends Target {
   writes?: boolean;

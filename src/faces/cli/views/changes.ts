@@ -2,7 +2,8 @@
 
 import type { Difference } from "../../../kernel/contracts/difference.ts";
 import type { ContractChange } from "../../../review/changes.ts";
-import { indent, paint, type Style, visibleJson } from "../terminal.ts";
+import { visibleJson } from "../../visible.ts";
+import { indent, paint, type Style } from "../terminal.ts";
 
 const STYLES: Record<ContractChange["class"], Style> = {
   breaking: "red",

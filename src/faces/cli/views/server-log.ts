@@ -1,7 +1,8 @@
 import type { KernelOptions } from "../../../app/types.ts";
 import { stringifyJson } from "../../../core/json.ts";
+import { visibleJson } from "../../visible.ts";
 import type { Cli } from "../cli.ts";
-import { paint, visibleJson } from "../terminal.ts";
+import { paint } from "../terminal.ts";
 import { moment } from "./time.ts";
 
 /** The gateway's log, on standard error: text, or under `--json` one object a line. */
