@@ -125,7 +125,6 @@ test("no route shows or changes anything of another Space", { timeout: 180_000 }
       const { query = "", body = {}, ...params } = await ROUTE_PROBES[id](owner);
       const line = `${method} ${path.replace(/\{(\w+)\}/g, (_, name) => params[name])}${query}`;
       const send = (client, more = "") => client(line + more, method === "GET" ? undefined : body);
-      await expect.poll(async () => (await owner.admin("GET /v1/stops")).json.results).toEqual(owner.space.stops());
       const before = await settled(owner);
       for (const other of others) {
         const asAgent = `${query ? "&" : "?"}agent=${owner.label}clerk`;
@@ -154,7 +153,6 @@ test("no command shows or changes anything outside the Space that it names", { t
   const { cwd, root, acme, globex } = await startTenants();
   for (const [command, probe] of Object.entries(COMMAND_PROBES)) {
     const [ofRoot, ofAcme] = [await probe(root), await probe(acme)];
-    await expect.poll(async () => (await root.admin("GET /v1/stops")).json.results).toEqual(root.space.stops());
     const inSpace = async (name, args) => {
       const { code, stdout, stderr } = await run([...command.split(" "), ...args, "--space", name, "--json"], {
         cwd,

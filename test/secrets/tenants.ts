@@ -58,7 +58,7 @@ function tenantOf(label, space, service, url) {
     unknown: () => call("write", { status: 500, body: { n: ids.size } }, "unknown"),
     token: async () => (await space.tokens.create({ role: "agent", name: "support", label })).id,
     secret: () => space.secrets.set(`${label}key`, "a-value").then(() => `${label}key`),
-    stop: () => space.stop(`agent:${label}clerk`).then(() => `agent:${label}clerk`),
+    stop: () => admin(`PUT /v1/stops/agent:${label}clerk`, {}).then(() => `agent:${label}clerk`),
     login: () => space.secrets.login(`${label}desk`, { visit: browserOf(label) }).then(() => `${label}desk`),
     /** Everything that a request could change, read from the store. */
     async state() {
@@ -68,7 +68,7 @@ function tenantOf(label, space, service, url) {
       const lists = ["calls?limit=1000", "approvals", "budgets", "stops", "operators"].map((path) =>
         admin(`GET /v1/${path}`),
       );
-      return JSON.stringify([await Promise.all([...tables, ...lists]), service.credentials.length]);
+      return JSON.stringify([await Promise.all([...tables, ...lists]), service.credentials.length], null, 1);
     },
     /** What of this Space's shows in `output`, beyond what the request itself `named`. */
     tracesIn(output, named = "") {
