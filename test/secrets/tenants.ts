@@ -93,6 +93,9 @@ export async function startTenants() {
   onTestFinished(() => kernel.close());
   for (const [index, space] of kernel.spaces().entries())
     await space.secrets.set("tickets", `${LABELS[index]}-credential`);
+  // Each Space gets a changed contract: the services are reworded once their first wording is pinned.
+  for (const space of kernel.spaces())
+    await expect.poll(() => space.records.list(table("contract_pins"))).toHaveLength(2);
   for (const service of services) service.reword();
   const { url } = await serve([], { cwd });
   const [root, acme, globex] = kernel
