@@ -116,7 +116,7 @@ test("rows with no id of their own get ids that outlast changes to other rows", 
   const { save, ids, data } = await openDataset("name,n\nann,1\nbob,2\nbob,2\n");
   const before = await ids("query");
   expect(new Set(before).size).toBe(3);
-  save("name,n\nnew,0\nann,1\nbob,2\nbob,2\n");
+  save("n,name,more\n0,new,x\n1,ann,\n2,bob,\n2,bob,\n");
   await expect.poll(async () => (await ids("query")).slice(1)).toEqual(before);
   expect((await data("query", { where: { id: before[0] } })).results).toMatchObject([{ name: "ann" }]);
 });

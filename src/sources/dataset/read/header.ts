@@ -105,11 +105,14 @@ export async function findTable(
 
   let previous = header?.number ?? 0;
   let held: Row[] = [];
+  // Under two columns, a line with no separator may as well be a row whose second value was left off.
+  const isBareLine = ({ cells }: Row) =>
+    kind === "delimited" && cells.length === 1 && (width > 2 || /^[#*`]|: /.test(String(cells[0])));
   /** One cell, set apart from a wider table by a gap or by having no separators. */
   const mayBeFootnote = (row: Row) =>
     footerRows === undefined &&
     width > 1 &&
-    (held.length > 0 || row.number > previous + 1 || (kind === "delimited" && width > 2 && row.cells.length === 1)) &&
+    (held.length > 0 || row.number > previous + 1 || isBareLine(row)) &&
     filled(row).length === 1 &&
     !isQuantity(row.cells.find((cell) => cell !== null));
 

@@ -5,7 +5,7 @@ import { basename } from "node:path";
 import { messageOf } from "../../../core/failure.ts";
 import type { Progress } from "../../../core/outcome.ts";
 import { connectSqlite, type Sqlite, type SqlValue } from "../../../store/sqlite/driver.ts";
-import { type Column, freeName, type Snapshot, textsOf, type View } from "../columns.ts";
+import { type Column, freeName, type Snapshot, textsOf, type Value, type View } from "../columns.ts";
 import type { Load } from "../engine.ts";
 import { findColumn, InputError } from "../filter.ts";
 import { type Data, readData } from "../read/file.ts";
@@ -26,9 +26,15 @@ async function fillRows(db: Sqlite, data: Data, { columns, id, generated }: Layo
   const insert = db.prepare(
     `INSERT INTO rows (rowid, ${columns.map(({ place }) => column(place)).join()}) VALUES (?${",?".repeat(columns.length)})`,
   );
+  // Moving columns, or adding one in which this row has no value, leaves its id as it was.
+  const byName = data.columns.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+  const idOf = (values: Value[]) => {
+    const fields = byName.map(({ name, place }) => values[place] !== null && [name, values[place]]).filter(Boolean);
+    return hash("sha256", salt + JSON.stringify(fields)).slice(0, 16);
+  };
   for await (const batch of data.rows(progress)) {
     for (const { number, values } of batch) {
-      if (generated) values.push(hash("sha256", salt + JSON.stringify(values)).slice(0, 16));
+      if (generated) values.push(idOf(values));
       insert.run(number, ...values);
     }
   }
@@ -86,8 +92,8 @@ function fillText(db: Sqlite, view: View, lastRow: number, progress: Stage): voi
   db.exec(`INSERT INTO ${table} (${table}) VALUES ('optimize')`);
 }
 
-/** A column's values in a view, if they are few, short and repeated. */
-function fewValues(db: Sqlite, view: View, place: number): string[] | undefined {
+/** A column's values in a view, if they are few and short. `repeated` ones make an enum. */
+function fewValues(db: Sqlite, view: View, place: number) {
   const parameters: SqlValue[] = [];
   const from = `FROM rows WHERE ${column(place)} IS NOT NULL AND ${sqlFor(view.rows, parameters)}`;
   const select = (sql: string) => db.prepare(sql).all(...parameters) as { value: string }[];
@@ -95,7 +101,7 @@ function fewValues(db: Sqlite, view: View, place: number): string[] | undefined 
   if (values.length === 0 || values.length > MOST_ENUM_VALUES) return undefined;
   if (values.some(({ value }) => value.length > LONGEST_ENUM_VALUE)) return undefined;
   const repeated = select(`SELECT 1 ${from} LIMIT 1 OFFSET ${2 * values.length - 1}`).length > 0;
-  return repeated ? values.map(({ value }) => value).sort() : undefined;
+  return { values: values.map(({ value }) => value).sort(), repeated };
 }
 
 /** Two values that are probably one, typed twice: `open` and `Open.`. */
@@ -110,8 +116,9 @@ function listValues(db: Sqlite, view: View, data: Data, { settings }: Load, note
     const { name, type, place } = shown;
     if (type !== "text" || name === view.id || data.prose.has(place)) continue;
     if (settings.columns[name]?.enum === false) continue;
-    shown.values = fewValues(db, view, place);
-    const alike = shown.values && lookalikes(shown.values)?.map((value) => JSON.stringify(value));
+    const few = fewValues(db, view, place);
+    if (few?.repeated) shown.values = few.values;
+    const alike = few && lookalikes(few.values)?.map((value) => JSON.stringify(value));
     if (!alike) continue;
     shown.caution = `has values that differ only in spelling (${alike.join(", ")}), and they are counted apart`;
     if (view.number === 0) notes.push(`The column "${name}" ${shown.caution}.`);
