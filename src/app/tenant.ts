@@ -51,7 +51,7 @@ export async function openParts(loaded: LoadedSpace, { store: stores, key, cache
   const reach = new Reach(options.sources === "none");
   const { starting, isUp } = reach;
   const runtime = await openRuntime(
-    { name, store, vault, scrubber, log, clock, settings, takesJobs, starting, isUp },
+    { name, store, vault, scrubber, log, clock, settings, takesJobs, starting, isUp, tracing: options.tracing },
     credentials.credentials("webhooks").expand,
   );
   const finder = new Finder(runtime);

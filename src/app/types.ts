@@ -8,7 +8,7 @@ import type { Records, Vault } from "../core/records.ts";
 import type { Scrubber } from "../core/redaction/scrubber.ts";
 import type { OperatorSettingsInput } from "../core/settings.ts";
 import type { Embedder } from "../core/source.ts";
-import type { Agent, Signatures, Space } from "../kernel/api.ts";
+import type { Agent, Signatures, Space, Tracing } from "../kernel/api.ts";
 import type { Pins } from "../kernel/contracts/pins.ts";
 import type { agentSettings } from "../kernel/settings.ts";
 import type { Secrets } from "../secrets/credentials.ts";
@@ -38,6 +38,8 @@ export interface KernelOptions {
   clock?: Clock;
   /** Gets every line. By default, warnings and errors go to standard error as JSON. */
   log?: (line: LogLine) => void;
+  /** `openTelemetry()` from "toolkernel/telemetry" makes a span of every call. */
+  tracing?: Tracing;
   /** False for a process that will soon end: it takes on no waiting call that it is not asked about. */
   jobs?: boolean;
   /** Which sources to start at once. Any other starts when a call first needs it, except under `none`. */

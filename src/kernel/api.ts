@@ -39,6 +39,8 @@ export interface CallOptions {
   client?: ClientChannel;
   /** W3C trace context from the caller. */
   trace?: Readonly<Record<string, string>>;
+  /** Names the span of a call that came as an MCP request. */
+  via?: "mcp";
   /** Aborts when the caller can no longer be answered. Unlike `signal`, it leaves the call running. */
   gone?: { readonly aborted: boolean };
 }
@@ -163,6 +165,46 @@ export interface Usage {
   lastCalledAt?: number;
 }
 
+export type ActivitySpan = "hour" | "day" | "week";
+
+/** The calls that ended between `at` and the next point. */
+export interface ActivityPoint {
+  at: number;
+  ok: number;
+  refused: number;
+  failed: number;
+  unknown: number;
+  /** By unit. It is for charts: `budgets` has the exact figures. */
+  spent: Record<string, number>;
+  p50Ms?: number;
+  p95Ms?: number;
+}
+
+export interface OperatorCounts {
+  /** By agent, and then by `ok` or by a status and an error code with a space between. */
+  endings: Map<string, Map<string, number>>;
+  /** The calls that reached the tool, by bucket of duration. */
+  durations: number[];
+  totalMs: number;
+  retries: number;
+  replays: number;
+}
+
+/** A call that is on the path. `entry` is replaced as the call goes on. */
+export interface TracedCall {
+  readonly entry: JournalEntry;
+  /** Its caller's W3C trace context or, for a step, its run's. */
+  readonly trace: CallOptions["trace"];
+  readonly options: Pick<CallOptions, "via">;
+}
+
+/** Stands around every call. It calls `run` once, with the trace context for the call's children and its tool. */
+export type Tracing = (
+  call: TracedCall,
+  about: { space: string; listing: Listing | undefined },
+  run: (trace: CallOptions["trace"]) => Promise<Outcome>,
+) => Promise<Outcome>;
+
 export interface SourceStatus {
   name: string;
   health: Health;
@@ -207,6 +249,10 @@ export interface Space<Known = Signatures> {
   search(text: string, options?: { limit?: number }): Promise<Listing[]>;
   /** By operator, over all processes. */
   usage(): Promise<Map<string, Usage>>;
+  /** The last hour, day or week over all processes, in even steps, oldest first. */
+  activity(span: ActivitySpan): Promise<ActivityPoint[]>;
+  /** What this process has done since it started, and how many calls it is at work on. */
+  counts(): { running: number; operators: ReadonlyMap<string, OperatorCounts> };
   budgets(): Promise<BudgetUse[]>;
   calls(filter?: JournalFilter): Promise<JournalPage>;
   entry(id: string): Promise<JournalEntry | undefined>;

@@ -11,10 +11,23 @@ import { Registry } from "./registry/registry.ts";
 import { openSwitches } from "./registry/switches.ts";
 import type { Events, Runtime } from "./runtime.ts";
 import { Lease } from "./state/lease.ts";
+import { Activity } from "./watch/activity.ts";
 import { Alerts } from "./watch/alerts.ts";
+import { Counts } from "./watch/counts.ts";
 import { UsageMeter } from "./watch/usage.ts";
 
-type Given = "name" | "store" | "vault" | "scrubber" | "log" | "clock" | "settings" | "takesJobs" | "starting" | "isUp";
+type Given =
+  | "name"
+  | "store"
+  | "vault"
+  | "scrubber"
+  | "log"
+  | "clock"
+  | "settings"
+  | "takesJobs"
+  | "starting"
+  | "isUp"
+  | "tracing";
 
 const facts = table<string>("fact");
 
@@ -47,10 +60,19 @@ export async function openRuntime(given: Pick<Runtime, Given>, expand: (template
     breakers: new Breakers(clock),
     lines: new Lines(),
     usage: new UsageMeter(store),
+    activity: new Activity(store, clock),
+    counts: new Counts(registry),
     alerts: new Alerts(() => runtime, expand),
     events: new EventEmitter().setMaxListeners(0) as Events,
     running: new ChurnMap(),
     phase: "open",
   };
+  runtime.events.on("entry", (entry) => {
+    // An admin's word on a write that has ended is no second ending.
+    const amended = entry.events && ["resolved", "released"].includes(entry.events.at(-1)?.type ?? "");
+    if (entry.status === "pending" || amended) return;
+    runtime.activity.record(entry);
+    runtime.counts.record(entry);
+  });
   return runtime;
 }

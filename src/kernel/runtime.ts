@@ -9,7 +9,7 @@ import type { Outcome, Progress } from "../core/outcome.ts";
 import type { Mirror, Vault } from "../core/records.ts";
 import type { Scrubber } from "../core/redaction/scrubber.ts";
 import type { SpaceStore } from "../store/space-store.ts";
-import type { Announcement, SpaceEvents } from "./api.ts";
+import type { Announcement, SpaceEvents, Tracing } from "./api.ts";
 import type { Breakers } from "./call/breaker.ts";
 import type { Lines } from "./call/lines.ts";
 import type { Callers } from "./policy/callers.ts";
@@ -17,7 +17,9 @@ import type { Registry } from "./registry/registry.ts";
 import type { Stop } from "./registry/switches.ts";
 import type { KernelSettings } from "./settings.ts";
 import type { Lease } from "./state/lease.ts";
+import type { Activity } from "./watch/activity.ts";
 import type { Alerts } from "./watch/alerts.ts";
+import type { Counts } from "./watch/counts.ts";
 import type { UsageMeter } from "./watch/usage.ts";
 
 export type Events = EventEmitter<
@@ -52,6 +54,9 @@ export interface Runtime {
   readonly breakers: Breakers;
   readonly lines: Lines;
   readonly usage: UsageMeter;
+  readonly activity: Activity;
+  readonly counts: Counts;
+  readonly tracing?: Tracing | undefined;
   readonly alerts: Alerts;
   readonly events: Events;
   readonly running: ChurnMap<string, InFlight>;

@@ -6,7 +6,7 @@ import { didYouMean } from "../core/names.ts";
 import type { Listing } from "../core/operator.ts";
 import { type OperatorStatus, operatorStatus } from "../core/settings.ts";
 import { AgentHandle } from "./agent.ts";
-import type { Agent, Approval, Decision, Space, SpaceEvents, StopTarget } from "./api.ts";
+import type { ActivitySpan, Agent, Approval, Decision, Space, SpaceEvents, StopTarget } from "./api.ts";
 import { allOpenCalls } from "./jobs/adoption.ts";
 import { approvalOf, approve, cancelCall, type Resolution, reject, release, resolve } from "./jobs/decisions.ts";
 import { presentOutcome } from "./jobs/status.ts";
@@ -96,6 +96,14 @@ export abstract class SpaceHandle implements Space {
 
   usage() {
     return this.#runtime.usage.all();
+  }
+
+  activity(span: ActivitySpan) {
+    return this.#runtime.activity.series(span);
+  }
+
+  counts() {
+    return { running: this.#runtime.running.size, operators: this.#runtime.counts.byOperator };
   }
 
   budgets() {

@@ -25,18 +25,20 @@ export class Upkeep {
   /** Resolves once the calls of dead processes have been seen to, so that the journal is true from the start. */
   async start(): Promise<void> {
     const runtime = this.#runtime;
-    const { store, lease, usage } = runtime;
+    const { store, lease, usage, activity } = runtime;
     await adoptOrphans(runtime);
     this.#every(200, () => Promise.all([store.poll(), this.#jobs.takeDue()]));
     this.#every(1000, () => adoptOrphans(runtime));
-    this.#every(RENEW_EVERY_MS, () => Promise.all([store.transact((tx) => lease.hold(tx)), usage.flush()]));
+    this.#every(RENEW_EVERY_MS, () =>
+      Promise.all([store.transact((tx) => lease.hold(tx)), usage.flush(), activity.flush()]),
+    );
     if (runtime.takesJobs) this.#every(60_000, () => this.#prune(), 2000);
   }
 
   /** Lets calls finish for up to `graceMs`, then stops them. Waiting calls pass to other processes at once. */
   async stop(graceMs: number): Promise<void> {
     const runtime = this.#runtime;
-    const { running, store, lease, usage, alerts } = runtime;
+    const { running, store, lease, usage, activity, alerts } = runtime;
     const drained = async () => {
       while (running.size > 0) await Promise.all(Array.from(running.values(), ({ ended }) => ended));
     };
@@ -52,7 +54,7 @@ export class Upkeep {
     for (const call of running.values()) call.cancel();
     await within(5000, drained());
     for (const timer of this.#timers) clearTimeout(timer);
-    await Promise.allSettled([...this.#underWay, usage.flush(), within(3000, alerts.delivered())]);
+    await Promise.allSettled([...this.#underWay, usage.flush(), activity.flush(), within(3000, alerts.delivered())]);
     // A lease that ends now, and is left for others to find: they see to any call that is still marked as ours.
     await store
       .transact((tx) => {

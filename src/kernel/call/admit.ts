@@ -41,7 +41,7 @@ export function priorityOf({ call, target }: Vetted): Priority {
   return configured !== "critical" && PRIORITIES.indexOf(asked) < PRIORITIES.indexOf(configured) ? asked : configured;
 }
 
-export function sealedRequest({ runtime, input, options: { key, priority, trace }, open }: Call): string {
+export function sealedRequest({ runtime, input, options: { key, priority }, trace, open }: Call): string {
   return open?.request ?? seal(runtime.vault, { input, key, priority, trace } satisfies Request);
 }
 

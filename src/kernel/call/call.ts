@@ -75,6 +75,8 @@ export class Call implements InFlight {
   open: OpenCall | undefined;
   /** Until when this process is sure that the call is its own. */
   ownedUntil = Number.POSITIVE_INFINITY;
+  /** The trace context for its children and its tool. */
+  trace: CallOptions["trace"];
   /** What goes upstream as its idempotency key. */
   upstreamKey: string | undefined;
   warnings: string[] | undefined;
@@ -105,6 +107,7 @@ export class Call implements InFlight {
     this.name = String(name);
     this.input = input;
     this.options = options;
+    this.trace = options.trace;
     this.parent = parent;
     this.open = resumes;
     this.resumed = resumes !== undefined;

@@ -71,7 +71,7 @@ export async function callChild(
   }
   if (step !== undefined && runtime.phase === "halted") return postponed(parent);
 
-  const { conversation, client, trace, priority, onProgress } = parent.options;
+  const { conversation, client, priority, onProgress } = parent.options;
   const signal = new Cancellation();
   const options: CallOptions = {
     key: child.key,
@@ -79,7 +79,7 @@ export async function callChild(
     signal,
     conversation,
     client,
-    trace,
+    trace: parent.trace,
     priority,
   };
   if (child.standIn) options.onProgress = onProgress;

@@ -78,7 +78,7 @@ export class Context implements RunContext {
     return this.#call.entry.conversation;
   }
   get trace() {
-    return this.#call.options.trace;
+    return this.#call.trace;
   }
   get resumed() {
     return this.#call.resumed;

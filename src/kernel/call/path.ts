@@ -8,6 +8,7 @@
 
 import { Failure, messageOf } from "../../core/failure.ts";
 import type { Outcome, Refused } from "../../core/outcome.ts";
+import type { Tracing } from "../api.ts";
 import { awaitOutcome } from "../jobs/status.ts";
 import { pendingOf } from "../state/transitions.ts";
 import { admit, priorityOf } from "./admit.ts";
@@ -149,9 +150,17 @@ async function recover(call: Call, thrown: unknown): Promise<Outcome> {
   return settle(call, concludeFailure(call, failure, doubt));
 }
 
+async function traced(call: Call, tracing: Tracing): Promise<Outcome> {
+  const { name, registry } = call.runtime;
+  return tracing(call, { space: name, listing: registry.get(call.name) }, (trace) => {
+    call.trace = trace;
+    return walk(call).catch((thrown) => recover(call, thrown));
+  });
+}
+
 /** Never rejects. It resolves when the call ends, or as soon as it has become a job. */
 export function enter(call: Call): Promise<Outcome> {
-  const { running } = call.runtime;
+  const { running, tracing } = call.runtime;
   const { signal } = call.options;
   const cancel = () => call.cancel();
   if (signal?.aborted) cancel();
@@ -168,6 +177,6 @@ export function enter(call: Call): Promise<Outcome> {
       return answer(outcome);
     };
     call.answerEarly = answer;
-    call.ended = walk(call).then(end, (thrown) => recover(call, thrown).then(end));
+    call.ended = (tracing ? traced(call, tracing) : walk(call)).then(end, (thrown) => recover(call, thrown).then(end));
   });
 }

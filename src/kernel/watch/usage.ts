@@ -3,49 +3,35 @@
 import type { JournalEntry } from "../../core/journal.ts";
 import { type Records, table } from "../../core/records.ts";
 import type { Usage } from "../api.ts";
+import { addDuration, added, type Durations, percentiles, rounded } from "./durations.ts";
 
 interface Tally {
   calls: number;
   errors: number;
   totalMs: number;
   lastAt: number;
-  /** Counts of durations, by bucket: each is a quarter of a doubling wide. */
-  buckets: Record<number, number>;
+  buckets: Durations;
 }
 
 const tallies = table<Tally>("usage");
-const SHORTEST_MS = 0.01;
 const DRIFT_SAMPLE = 10;
 const DRIFT_ALLOWED = 1.25;
 
 const empty = (): Tally => ({ calls: 0, errors: 0, totalMs: 0, lastAt: 0, buckets: {} });
 
 function sum(a: Tally, b: Tally): Tally {
-  const buckets = { ...a.buckets };
-  for (const [bucket, count] of Object.entries(b.buckets)) buckets[+bucket] = (buckets[+bucket] ?? 0) + count;
+  const buckets = added(a.buckets, b.buckets);
   const lastAt = Math.max(a.lastAt, b.lastAt);
   return { calls: a.calls + b.calls, errors: a.errors + b.errors, totalMs: a.totalMs + b.totalMs, lastAt, buckets };
 }
 
 function usageOf({ calls, errors, totalMs, lastAt, buckets }: Tally): Usage {
-  const rounded = (ms: number) => Number(ms.toPrecision(3));
-  const percentile = (share: number) => {
-    let seen = 0;
-    const [bucket = 0] =
-      Object.entries(buckets).find(([, count]) => {
-        seen += count;
-        return seen >= calls * share;
-      }) ?? [];
-    return rounded(SHORTEST_MS * 2 ** (Number(bucket) / 4));
-  };
-  const [p50Ms, p95Ms] = [percentile(0.5), percentile(0.95)];
   return {
     calls,
     errors,
     errorRate: errors / calls,
     meanMs: rounded(totalMs / calls),
-    p50Ms,
-    p95Ms,
+    ...percentiles(buckets),
     lastCalledAt: lastAt,
   };
 }
@@ -66,12 +52,11 @@ export class UsageMeter {
       tally = empty();
       this.#fresh.set(operator, tally);
     }
-    const bucket = Math.round(4 * Math.log2(Math.max(1, durationMs / SHORTEST_MS)));
     tally.calls++;
     tally.errors += Number(failed);
     tally.totalMs += durationMs;
     tally.lastAt = at;
-    tally.buckets[bucket] = (tally.buckets[bucket] ?? 0) + 1;
+    addDuration(tally.buckets, durationMs);
     this.#recentErrors.set(operator, this.errorRate(operator) * 0.9 + (failed ? 0.1 : 0));
   }
 
