@@ -5,8 +5,9 @@ import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
 import { specTypeSchemas } from "@modelcontextprotocol/server";
 import { expect, onTestFinished, test } from "vitest";
+import { defineOperator } from "../../src/core/define.ts";
 import { serveStdio } from "../../src/faces/mcp/stdio.ts";
-import { fixtureServer, openSession, startGateway, textOf } from "../support/gateway.ts";
+import { fixtureServer, openSession, send, startGateway, textOf } from "../support/gateway.ts";
 import { testOperators } from "../support/operators.ts";
 import { cli, scratch } from "../support/paths.ts";
 
@@ -50,6 +51,29 @@ test("stdio and HTTP answer alike, and as the SDK's own schemas say", async () =
     expect(withoutIds(result)).toBe(withoutIds((await post(method, params)).json.result));
     expect(specTypeSchemas[type]["~standard"].validate(result).issues).toBeUndefined();
   }
+});
+
+test("long text in any script arrives whole over stdio, and over HTTP as JSON, in a stream and in a batch", async () => {
+  const text = 'naïve "日本" 😀\n'.repeat(8000);
+  const run = (_, { progress }) => progress({ progress: 1 }) ?? text;
+  const { kernel, url } = await startGateway({
+    operators: [defineOperator({ name: "long", description: "Long.", effect: "read", run })],
+  });
+  const { input, answerTo } = pipes(kernel);
+  const { headers } = await openSession(url);
+  const request = (_meta) => ({ jsonrpc: "2.0", id: "é日", method: "tools/call", params: { name: "long", _meta } });
+  input.write(`${JSON.stringify(request())}\n`);
+  const streamed = await send(url, { headers, body: request({ progressToken: 1 }) });
+  expect(streamed.headers["content-type"]).toBe("text/event-stream");
+  const batch = await send(url, { headers, body: [request(), { jsonrpc: "2.0", id: "日", method: "ping" }] });
+  expect(batch.json[1].id).toBe("日");
+  const answers = [
+    await answerTo("é日"),
+    (await send(url, { headers, body: request() })).json,
+    streamed.json,
+    batch.json[0],
+  ];
+  for (const { id, result } of answers) expect([id, textOf(result) === text]).toEqual(["é日", true]);
 });
 
 test("a line that is broken or too long is refused under its own id, and the next is served", async () => {

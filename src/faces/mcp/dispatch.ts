@@ -4,7 +4,7 @@ import { messageOf, RequestError } from "../../core/failure.ts";
 import { isExact, isObject, type JsonObject } from "../../core/json.ts";
 import type { BadBody } from "../http/body.ts";
 import { callTool } from "./calls.ts";
-import { encodeResult } from "./encode.ts";
+import { encodeResult, type Part, partsOf } from "./encode.ts";
 import { Exchange, type Link } from "./exchange.ts";
 import { discover, initialize, setLogLevel } from "./handshake.ts";
 import { checkHeaders } from "./headers.ts";
@@ -28,7 +28,7 @@ import { listTools } from "./tool-list.ts";
 
 /** The JSON of a response, whole or in parts, and its HTTP status. */
 export interface Answer {
-  body: string | (string | Buffer)[];
+  body: string | Part[];
   status: number;
 }
 
@@ -119,14 +119,14 @@ async function answer(request: JsonObject, method: string, link: Link): Promise<
     const result = await handler(exchange);
     if (exchange.signal.aborted) return undefined;
     const start = `{"jsonrpc":"2.0","id":${idText},"result":`;
-    if (Buffer.isBuffer(result)) return { body: [start, result, "}"], status: 200 };
+    if (Buffer.isBuffer(result)) return { body: [Buffer.from(start), result, "}"], status: 200 };
     if (exchange.stateless) {
       result.resultType ??= "complete";
       if (isObject(result._meta)) result._meta[SERVER_INFO_KEY] = serverInfo;
       else result._meta = { [SERVER_INFO_KEY]: serverInfo };
     }
     const json = encodeResult(result);
-    return { body: typeof json === "string" ? `${start}${json}}` : [start, ...json, "}"], status: 200 };
+    return { body: typeof json === "string" ? `${start}${json}}` : [Buffer.from(start), ...json, "}"], status: 200 };
   } catch (thrown) {
     return exchange?.signal.aborted ? undefined : failure(idText, thrown, link);
   } finally {
@@ -141,7 +141,7 @@ async function answerBatch(messages: unknown[], link: Link): Promise<Answer | un
     return invalid(link, `A batch needs a session, and holds from 1 to ${LARGEST_BATCH} messages.`);
   }
   const answers = await Promise.all(messages.map((message) => receive(message, link)));
-  const parts = answers.flatMap((each) => (each ? [",", each.body].flat() : []));
+  const parts = answers.flatMap((each) => (each ? [",", ...partsOf(each.body)] : []));
   return parts.length > 0 ? { body: ["[", ...parts.slice(1), "]"], status: 200 } : undefined;
 }
 

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseJson, stringifyJson } from "../../core/json.ts";
-import { encodeResult } from "./encode.ts";
+import { encodeResult, partsOf } from "./encode.ts";
 
-const joined = (encoded) => Buffer.concat([encoded].flat().map((part) => Buffer.from(part))).toString();
+const joined = (encoded) => Buffer.concat(partsOf(encoded).map((part) => Buffer.from(part, "latin1"))).toString();
 
 test("long text of any characters is written exactly as JSON.stringify writes it", () => {
   const unit = fc.oneof(fc.constantFrom('"', "\\", "\n", "\0", "\x1f", " ", "#", "]", "é", "日", "😀"), fc.string());
@@ -12,7 +12,7 @@ test("long text of any characters is written exactly as JSON.stringify writes it
     .map(([units, length, whole]) => "x".padEnd(length, units.join("") || "y") + (whole ? "" : "\ud800"));
   fc.assert(
     fc.property(long, long, (text, other) => {
-      const content = [text, "short", other].map((words) => ({ type: "text", text: words }));
+      const content = [text, "brève", other].map((words) => ({ type: "text", text: words }));
       const result = { content, structuredContent: { other, nested: [[[[text]]]] } };
       expect(joined(encodeResult(result)) === JSON.stringify(result)).toBe(true);
     }),

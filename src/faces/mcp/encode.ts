@@ -5,6 +5,9 @@ import { randomUUID } from "node:crypto";
 import { type JsonObject, stringifyJson } from "../../core/json.ts";
 import { rewrite } from "../../core/redaction/rewrite.ts";
 
+/** Bytes. A string here has one character for each, and is written as latin1: it is freed sooner than a buffer. */
+export type Part = Buffer | string;
+
 const LONG = 4096;
 const MARK = randomUUID();
 
@@ -50,15 +53,11 @@ function escapePiece(length: number): number {
 }
 
 /** The inside of a well-formed string's JSON. */
-function escapeText(text: string): (string | Buffer)[] {
-  const pieces: (string | Buffer)[] = [];
+function escapeText(text: string): Part[] {
+  const pieces: Part[] = [];
   for (let start = 0; start < text.length; ) {
     const end = start + PIECE - ((text.codePointAt(start + PIECE - 1) ?? 0) > 0xffff ? 1 : 0);
-    const piece = text.slice(start, end);
-    const bytes = from.write(piece);
-    const escaped = to.subarray(0, escapePiece(bytes));
-    // A string is freed sooner and more cheaply than a buffer, and ASCII needs no decoding to become one.
-    pieces.push(bytes === piece.length ? escaped.toString("latin1") : Buffer.from(escaped));
+    pieces.push(to.toString("latin1", 0, escapePiece(from.write(text.slice(start, end)))));
     start = end;
   }
   return pieces;
@@ -70,8 +69,8 @@ function hasLongBlock({ content, contents = content }: JsonObject): boolean {
   return Array.isArray(contents) && contents.some((block) => isLong(block?.text ?? block?.data ?? block?.blob));
 }
 
-/** The same bytes as `stringifyJson` gives, whole or in parts. */
-export function encodeResult(result: JsonObject): string | (string | Buffer)[] {
+/** What `stringifyJson` gives, as text or as its bytes in parts. */
+export function encodeResult(result: JsonObject): string | Part[] {
   if (!hasLongBlock(result)) return stringifyJson(result);
   const texts: string[] = [];
   const lift = (depth: number) => (value: unknown) => {
@@ -84,5 +83,7 @@ export function encodeResult(result: JsonObject): string | (string | Buffer)[] {
   };
   const parts = stringifyJson(lift(3)(result)).split(MARK);
   const escaped = texts.map(escapeText);
-  return parts.flatMap<string | Buffer>((part, at) => (at % 2 === 0 ? part : (escaped[Number(part)] ?? [])));
+  return parts.flatMap<Part>((part, at) => (at % 2 === 0 ? Buffer.from(part) : (escaped[Number(part)] ?? [])));
 }
+
+export const partsOf = (body: string | Part[]): Part[] => (typeof body === "string" ? [Buffer.from(body)] : body);

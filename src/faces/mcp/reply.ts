@@ -6,6 +6,7 @@ import { type JsonObject, stringifyJson } from "../../core/json.ts";
 import type { CancelSignal } from "../../kernel/api.ts";
 import { Cancellation } from "../../kernel/cancellation.ts";
 import type { Answer } from "./dispatch.ts";
+import { type Part, partsOf } from "./encode.ts";
 import type { Caller, Link } from "./exchange.ts";
 import { BACKLOG_BYTES } from "./protocol.ts";
 import type { Session } from "./session.ts";
@@ -64,20 +65,21 @@ export class Reply implements Link {
     const response = this.#response;
     this.#ended = true;
     if (!answer) (response.headersSent ? response : response.writeHead(202)).end();
-    else if (response.headersSent) this.#write(["event: message\ndata: ", answer.body, "\n\n"].flat());
+    else if (response.headersSent) this.#write(["event: message\ndata: ", ...partsOf(answer.body), "\n\n"], "latin1");
     else {
-      const parts = typeof answer.body === "string" ? [answer.body] : answer.body;
-      const length = parts.reduce((sum, part) => sum + Buffer.byteLength(part), 0);
-      response.writeHead(answer.status, ["content-type", "application/json", "content-length", String(length)]);
-      this.#write(parts);
+      const { body, status } = answer;
+      const whole = typeof body === "string";
+      const length = whole ? Buffer.byteLength(body) : body.reduce((sum, part) => sum + part.length, 0);
+      response.writeHead(status, ["content-type", "application/json", "content-length", String(length)]);
+      this.#write(whole ? [body] : body, whole ? "utf8" : "latin1");
     }
   }
 
   /** Ending before the write is done would add an empty chunk to it, and cost a small answer Node's fastest path. */
-  #write(parts: (string | Buffer)[]): void {
+  #write(parts: Part[], encoding: BufferEncoding): void {
     const response = this.#response;
     for (const [at, part] of parts.entries()) {
-      response.write(part, at === parts.length - 1 ? () => response.end() : undefined);
+      response.write(part, encoding, at === parts.length - 1 ? () => response.end() : undefined);
     }
   }
 }

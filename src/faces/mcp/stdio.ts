@@ -8,7 +8,7 @@ import type { Agent } from "../../kernel/api.ts";
 import { Cancellation } from "../../kernel/cancellation.ts";
 import { type BadBody, decodeJson, largestBody, tooLarge } from "../http/body.ts";
 import { reserveStdout } from "../stdout.ts";
-import { receive, unreadable } from "./dispatch.ts";
+import { type Answer, receive, unreadable } from "./dispatch.ts";
 import type { Link } from "./exchange.ts";
 import { BACKLOG_BYTES, errorMessage, STOP_GRACE_MS } from "./protocol.ts";
 import { Session } from "./session.ts";
@@ -33,13 +33,14 @@ export function serveStdio(
 ): StdioServer {
   const [gone, stopping] = [new Cancellation(), new Cancellation()];
   const session = new Session({ space, agent });
-  const write = (parts: (string | Buffer)[]) => {
+  const write = (body: Answer["body"]) => {
     if (gone.aborted) return;
     if (!output.writableCorked) {
       output.cork();
       process.nextTick(() => output.uncork());
     }
-    for (const part of parts) output.write(part);
+    if (typeof body === "string") output.write(`${body}\n`);
+    else for (const part of [...body, "\n"]) output.write(part, "latin1");
   };
   const link: Link = {
     caller: { space, agent },
@@ -49,14 +50,14 @@ export function serveStdio(
     stopping,
     send(message) {
       if (gone.aborted || output.writableLength > BACKLOG_BYTES) return false;
-      write([`${stringifyJson(message)}\n`]);
+      write(stringifyJson(message));
       return true;
     },
   };
   session.attach(link);
 
   const inFlight = new Set<Promise<void>>();
-  const refuse = (edges: Edges, why: BadBody) => write([`${errorMessage(idAt(edges), unreadable(why))}\n`]);
+  const refuse = (edges: Edges, why: BadBody) => write(errorMessage(idAt(edges), unreadable(why)));
   const take = (line: string) => {
     const text = line.trim();
     if (text === "") return;
@@ -68,7 +69,7 @@ export function serveStdio(
     }
     const answered = Promise.resolve(receive(message, link)).then((answer) => {
       inFlight.delete(answered);
-      if (answer) write(typeof answer.body === "string" ? [`${answer.body}\n`] : [...answer.body, "\n"]);
+      if (answer) write(answer.body);
     });
     inFlight.add(answered);
   };
