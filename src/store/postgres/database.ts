@@ -1,0 +1,107 @@
+// The store on PostgreSQL, for nodes on several machines. A node has three connections: one commits, one reads
+// records, and one reads and prunes the journal.
+
+import { messageOf } from "../../core/failure.ts";
+import type { Database } from "../database.ts";
+import { journalOn } from "./journal.ts";
+import { Link, type Query } from "./link.ts";
+import { migrate } from "./migrations.ts";
+import { keyOf, unescaped } from "./rows.ts";
+import { Writer } from "./writer.ts";
+
+const OLDEST_SERVER = 13;
+/** Leases are judged by each node's own clock, and one that is far ahead would take live nodes for dead. */
+const MOST_SKEW_MS = 3000;
+
+const LIVE = "toolkernel.records WHERE space = $1 AND kind = $2 AND (expires IS NULL OR expires > $3)";
+const GET = { name: "get", text: `SELECT value FROM ${LIVE} AND id = $4` };
+const LIST = {
+  name: "list",
+  text: `SELECT coalesce(long_id, id) AS whole, value FROM ${LIVE}
+    AND id >= $4 AND id < $5 AND id > $6 AND id < $7 ORDER BY id LIMIT $8`,
+};
+const LIST_FROM_START = { name: "list from start", text: LIST.text.replace("id > $6", "id >= $6") };
+/** A plan that was made while the table was small must not scan it once it is large. */
+const BY_INDEX = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET plan_cache_mode = force_generic_plan";
+
+/** It skips what a commit has locked, so the two never wait for each other. Calls that wait or are unknown are kept. */
+const PRUNE = `WITH expired AS (
+    DELETE FROM toolkernel.records WHERE ctid = ANY (ARRAY(
+      SELECT ctid FROM toolkernel.records WHERE expires <= $3 LIMIT $4 FOR UPDATE SKIP LOCKED)) RETURNING 1
+  ), old AS (
+    DELETE FROM toolkernel.calls WHERE ctid = ANY (ARRAY(
+      SELECT ctid FROM toolkernel.calls WHERE space = $1 AND id < $2 AND status NOT IN ('pending', 'unknown')
+      LIMIT $4 FOR UPDATE SKIP LOCKED)) RETURNING 1
+  ) SELECT greatest((SELECT count(*) FROM expired), (SELECT count(*) FROM old)) >= $4 AS more`;
+
+async function checkServer(query: Query): Promise<void> {
+  const asked = Date.now();
+  const [server] = await query<{ version: number; encoding: string; now: number }>(
+    `SELECT current_setting('server_version_num')::int / 10000 AS version, current_setting('server_encoding') AS encoding,
+       extract(epoch FROM clock_timestamp())::float8 * 1000 AS now`,
+  );
+  if (!server || server.version < OLDEST_SERVER) throw new Error(`version ${OLDEST_SERVER} or later is needed`);
+  if (server.encoding !== "UTF8") throw new Error(`the database's encoding is ${server.encoding}, and must be UTF8`);
+  const skew = Math.max(asked - server.now, server.now - Date.now());
+  if (skew > MOST_SKEW_MS) {
+    throw new Error(`its clock and this machine's differ by ${Math.round(skew / 1000)} s. Keep both in time, with NTP`);
+  }
+}
+
+/** Without its password or parameters. */
+function shown(url: string): string {
+  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  // A password with a bare / or # in it is read as something else, and must not be shown as that.
+  const clear = parsed && !(parsed.pathname + parsed.hash + parsed.search).includes("@");
+  return clear ? `postgres://${parsed.host}${parsed.pathname}` : "at that URL (are its special characters %-encoded?)";
+}
+
+/** Runs `work` on a connection with no deadlines, once the database is fit for use and of the present format. */
+export async function prepared(url: string, work?: (query: Query) => Promise<void>): Promise<void> {
+  const link = new Link(url, { patient: true });
+  try {
+    await link
+      .session((query) => checkServer(query).then(() => migrate(query)))
+      .catch((error) => {
+        throw new Error(`The store ${shown(url)} cannot be opened. ${messageOf(error)}`);
+      });
+    if (work) await link.session(work);
+  } finally {
+    await link.close();
+  }
+}
+
+export async function openPostgres(url: string): Promise<Database> {
+  await prepared(url);
+  const writer = new Writer(url);
+  const records = new Link(url, { setup: BY_INDEX });
+  const journal = new Link(url);
+  return {
+    ...journalOn(journal.query),
+    transact: (decide) => writer.transact(decide),
+    append: (entries) => writer.append(entries),
+    // Every commit waits for the disk. One that did not could be lost by the server while its node lived on.
+    sync: async () => {},
+    async get(space, table, id, now) {
+      return (await records.query<{ value: string }>(GET, [space, keyOf(table), now, keyOf(id)]))[0]?.value;
+    },
+    async list(space, table, { prefix = "", after, before, limit }, now) {
+      const end = `${keyOf(prefix)}\u{10ffff}`;
+      const bounds = [keyOf(prefix), end, keyOf(after ?? ""), before === undefined ? end : keyOf(before)];
+      const rows = await records.query<{ whole: string; value: string }>(after === undefined ? LIST_FROM_START : LIST, [
+        space,
+        keyOf(table),
+        now,
+        ...bounds,
+        limit,
+      ]);
+      return rows.map(({ whole, value }) => ({ id: unescaped(whole), value }));
+    },
+    async prune(space, before, now, limit) {
+      return (await journal.query<{ more: boolean }>(PRUNE, [space, before, now, limit]))[0]?.more ?? false;
+    },
+    async close() {
+      await Promise.all([writer.close(), records.close(), journal.close()]);
+    },
+  };
+}

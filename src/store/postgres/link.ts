@@ -1,0 +1,107 @@
+// One connection, made again whenever it is next needed. Queries are pipelined on it, each has a deadline, and while
+// none is under way it does not keep the process alive.
+
+import pg from "pg";
+import { messageOf } from "../../core/failure.ts";
+
+type Client = pg.Client & { ref(): void; unref(): void };
+
+export interface Statement {
+  /** A statement with a name is planned once for each connection. */
+  name?: string;
+  text: string;
+}
+
+export type Query = <Row>(statement: Statement | string, values?: unknown[]) => Promise<Row[]>;
+
+const CONNECT_MS = 4000;
+/** Longer than the server's own limits below, whose errors say more. */
+const ANSWER_MS = 8000;
+
+/** A frozen or unplugged node loses its transaction, and so the lock, before others tire of waiting for it. */
+const LIMITS = `SET idle_in_transaction_session_timeout = '3s'; SET tcp_user_timeout = '4s';
+  SET lock_timeout = '6s'; SET statement_timeout = '7s';`;
+
+/** Whatever the server's defaults: a commit is on disk when it returns, and each statement sees the last commit. */
+const SETTINGS = `SET default_transaction_isolation = 'read committed'; SET jit = off;
+  SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`;
+
+/** Node gives one error for each address of a host, inside one that has no message. */
+const reasonOf = (error: unknown) => messageOf(error instanceof AggregateError ? error.errors[0] : error);
+
+export class Link {
+  readonly #url: string;
+  readonly #setup: string;
+  readonly #patient: boolean;
+  #client: Promise<Client> | undefined;
+  #users = 0;
+  #closed = false;
+
+  /** `setup` is run on each new connection. A `patient` one has no deadlines. */
+  constructor(url: string, { setup = "", patient = false } = {}) {
+    this.#url = url;
+    this.#setup = (patient ? "" : LIMITS) + SETTINGS + setup;
+    this.#patient = patient;
+  }
+
+  readonly query: Query = (statement, values) => this.session((query) => query(statement, values));
+
+  /** All of `work`'s queries go to one connection. If it throws, that is dropped, with any transaction on it. */
+  async session<Value>(work: (query: Query) => Promise<Value>): Promise<Value> {
+    if (this.#closed) throw new Error("The store is closed.");
+    this.#client ??= this.#connect();
+    const connecting = this.#client;
+    let client: Client | undefined;
+    this.#users++;
+    try {
+      const connected = await connecting;
+      client = connected;
+      client.ref();
+      return await work(async (statement, values) => {
+        const config = typeof statement === "string" ? { text: statement, values } : { ...statement, values };
+        return (await connected.query(config)).rows;
+      });
+    } catch (cause) {
+      if (this.#client === connecting) this.#client = undefined;
+      client?.connection.stream.destroy();
+      throw new Error(`PostgreSQL: ${reasonOf(cause)}`, { cause });
+    } finally {
+      if (--this.#users === 0) client?.unref();
+    }
+  }
+
+  #connect(): Promise<Client> {
+    const client = new pg.Client({
+      connectionString: this.#url,
+      fallback_application_name: "toolkernel",
+      connectionTimeoutMillis: CONNECT_MS,
+      query_timeout: this.#patient ? undefined : ANSWER_MS,
+      keepAlive: true,
+      pipeline: true,
+    }) as Client;
+    const connecting = client
+      .connect()
+      .then(() => client.query(this.#setup))
+      .then(
+        () => client,
+        (error) => {
+          client.connection.stream.destroy();
+          throw error;
+        },
+      );
+    client.on("error", () => {
+      if (this.#client === connecting) this.#client = undefined;
+    });
+    return connecting;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    const client = await this.#client?.catch(() => undefined);
+    if (!client) return;
+    client.ref();
+    const giveUp = setTimeout(() => client.connection.stream.destroy(), CONNECT_MS);
+    await client.end();
+    clearTimeout(giveUp);
+  }
+}

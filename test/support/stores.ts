@@ -1,0 +1,23 @@
+import { afterAll, beforeAll } from "vitest";
+import { available } from "./paths.ts";
+
+const databases = new Map();
+
+/** The config that puts a kernel on the store under test: SQLite, unless TOOLKERNEL_TEST_STORE=postgres. */
+export async function storeFor(folder) {
+  const cluster = process.env.TOOLKERNEL_TEST_CLUSTER;
+  if (!cluster) return {};
+  const { newDatabase } = await import("./postgres.js");
+  if (!databases.has(folder)) databases.set(folder, newDatabase(cluster));
+  return { store: await databases.get(folder) };
+}
+
+/** A cluster that runs for as long as the test file does; undefined when PostgreSQL is not installed. */
+export async function postgresForFile() {
+  const { hasPostgres, newDatabase, startPostgres } = await import("./postgres.js");
+  if (!available("PostgreSQL", hasPostgres)) return undefined;
+  const cluster = { newDatabase: (options) => newDatabase(cluster.url, options) };
+  beforeAll(async () => void Object.assign(cluster, await startPostgres({ fsync: "off" })));
+  afterAll(() => cluster.close());
+  return cluster;
+}
