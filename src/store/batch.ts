@@ -2,6 +2,7 @@
 // change (a budget's counter, say) is read once and written once.
 
 import { randomUUID } from "node:crypto";
+import type { ChurnMap } from "../core/churn-map.ts";
 import type { JournalEntry } from "../core/journal.ts";
 import { parseJson, stringifyJson } from "../core/json.ts";
 import { type Table, type Transaction, table } from "../core/records.ts";
@@ -28,7 +29,7 @@ interface Row {
 }
 
 /** The last values that were written to `reread` tables, with their text, by id. */
-export type Written = Map<string, { text: string; value: unknown }>;
+export type Written = ChurnMap<string, { id: string; text: string; value: unknown }>;
 const MOST_WRITTEN = 512;
 
 export class Batch implements StoreTransaction {
@@ -101,13 +102,14 @@ export class Batch implements StoreTransaction {
 
   changes(): Changes {
     const records: Changes["records"] = [];
-    if (this.#written.size > MOST_WRITTEN) this.#written.clear();
     for (const { space, table, id, value, expiresAt, absent, changed, reread } of this.#rows.values()) {
       if (!changed || (absent && value === undefined)) continue;
       const text = value === undefined ? undefined : stringifyJson(value);
-      if (reread && text !== undefined && text.length < 4096) this.#written.set(id, { text, value });
+      if (reread) this.#written.delete(id);
+      if (reread && text !== undefined && text.length < 4096) this.#written.set(id, { id, text, value });
       records.push({ space, table, id, value: text, expiresAt: expiresAt && Math.ceil(expiresAt) });
     }
+    if (this.#written.size > MOST_WRITTEN) for (const { id } of this.#written.values()) this.#written.delete(id);
     return { records, entries: this.#entries };
   }
 }

@@ -1,6 +1,7 @@
 // A commit costs far more than a row, so everything that arrives in one turn of the event loop, or while the last
 // commit is under way, shares the next one. Only those who asked for durability wait for the disk.
 
+import { ChurnMap } from "../core/churn-map.ts";
 import type { Clock } from "../core/clock.ts";
 import type { JournalEntry } from "../core/journal.ts";
 import { Batch, type StoreTransaction, type Written } from "./batch.ts";
@@ -25,7 +26,7 @@ export class GroupCommit {
   readonly #database: Database;
   readonly #clock: Clock;
   readonly #queue: Work[] = [];
-  readonly #written: Written = new Map();
+  readonly #written: Written = new ChurnMap();
   #scheduled = false;
   /** How many commits in a row have had one caller's work at most. */
   #lonely = 0;

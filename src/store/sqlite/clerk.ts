@@ -3,7 +3,7 @@
 
 import { Worker } from "node:worker_threads";
 import type { SqliteConnection } from "./connection.ts";
-import { fileLines } from "./journal.ts";
+import { fileSpooled } from "./journal.ts";
 import { SpoolReader, spoolFolder } from "./spool.ts";
 
 export type Chore = "file" | "checkpoint";
@@ -14,7 +14,7 @@ const MOST_FILES_BEHIND = 8;
 export function chores(db: SqliteConnection, path: string): Record<Chore, () => Promise<unknown>> {
   const spool = new SpoolReader(spoolFolder(path));
   return {
-    file: () => spool.drain((lines) => fileLines(db, lines)),
+    file: () => spool.drain((lines) => fileSpooled(db, lines)),
     checkpoint: async () => db.whenFree(() => db.sql("PRAGMA wal_checkpoint(PASSIVE)").get()),
   };
 }

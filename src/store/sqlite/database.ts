@@ -3,7 +3,7 @@ import { messageOf } from "../../core/failure.ts";
 import type { Database, ReadRecord } from "../database.ts";
 import { Clerk } from "./clerk.ts";
 import { SqliteConnection } from "./connection.ts";
-import { SqliteJournal, writeEntries } from "./journal.ts";
+import { linesOf, SqliteJournal } from "./journal.ts";
 import { SpoolWriter, spoolFolder } from "./spool.ts";
 
 const CHECKPOINT_EVERY_ROWS = 4000;
@@ -37,13 +37,14 @@ export async function openSqlite(path: string): Promise<Database> {
           if (value === undefined) db.sql(DELETE).run(space, table, id);
           else db.sql(PUT).run(space, table, id, value, expiresAt ?? null);
         }
-        writeEntries(db, entries);
+        journal.write(entries);
         rowsWritten += records.length + entries.length;
         if (rowsWritten < CHECKPOINT_EVERY_ROWS) return;
         rowsWritten = 0;
         clerk?.logGrew();
       }),
-    append: (entries) => (spool ? clerk?.spooled(spool.append(entries)) : db.write(() => writeEntries(db, entries))),
+    append: (entries) =>
+      spool ? clerk?.spooled(spool.append(linesOf(entries))) : db.write(() => journal.write(entries)),
     sync: (alone) => db.sync(alone),
     get: async (...place) => db.whenFree(() => read(...place)),
     async list(space, table, { prefix = "", after, before, limit = -1 }, now) {

@@ -1,10 +1,13 @@
-// The journal on SQLite: one row for each call, with an index for each thing that it can be filtered by.
+// The journal on SQLite: one row for each call, with an index for each thing that it can be filtered by. A commit
+// pays for every index page that it touches, so a transaction only adds its entries, as lines, to a table with no
+// index. They are filed some hundreds at a time, or before anyone reads, and by then most calls have ended.
 
 import type { JournalEntry } from "../../core/journal.ts";
 import type { Changes, JournalQuery } from "../database.ts";
 import type { SqliteConnection } from "./connection.ts";
-import type { Statement } from "./driver.ts";
+import type { SqlValue } from "./driver.ts";
 
+const FILE_AT = 400;
 const INTO =
   "INTO calls (space, id, agent, operator, status, resource, parent, conversation, entry) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const REPLACE = `INSERT OR REPLACE ${INTO}`;
@@ -26,43 +29,70 @@ function matching(space: string, query: JournalQuery) {
   };
 }
 
-function insert(statement: Statement, space: string, entry: JournalEntry, text: string): void {
-  const { id, agent, operator, status, resource = null, parent = null, conversation = null } = entry;
-  statement.run(space, id, agent, operator, status, resource, parent, conversation, text);
+export function linesOf(entries: Changes["entries"]): string {
+  let lines = "";
+  for (const { space, entry } of entries) lines += `${space}\t${entry.id}\t${JSON.stringify(entry)}\n`;
+  return lines;
 }
 
-/** Call it inside a write transaction. */
-export function writeEntries(db: SqliteConnection, entries: Changes["entries"]): void {
-  for (const { space, entry } of entries) insert(db.sql(REPLACE), space, entry, JSON.stringify(entry));
-}
-
-/** Adds the entries in lines of the spool. After a power cut a line may be damaged, and must not block the rest. */
-export function fileLines(db: SqliteConnection, lines: string[]): void | Promise<void> {
-  const rows = lines.flatMap((line) => {
-    const tab = line.indexOf("\t");
-    const text = line.slice(tab + 1);
+/** The last entry of each call, as a row. After a power cut a spool's line may be damaged, and must not block the rest. */
+function rowsOf(lines: string): SqlValue[][] {
+  const latest = new Map<string, string>();
+  for (const line of lines.split("\n")) latest.set(line.slice(0, line.lastIndexOf("\t")), line);
+  const rows: SqlValue[][] = [];
+  for (const [place, line] of latest) {
+    const text = line.slice(place.length + 1);
     try {
-      return { space: line.slice(0, tab), entry: JSON.parse(text) as JournalEntry, text };
+      const { id, agent, operator, status, resource, parent, conversation } = JSON.parse(text) as JournalEntry;
+      const space = place.slice(0, place.indexOf("\t"));
+      rows.push([space, id, agent, operator, status, resource ?? null, parent ?? null, conversation ?? null, text]);
     } catch {
-      return [];
+      // It is the empty line at the end, or a damaged one.
     }
-  });
+  }
+  return rows;
+}
+
+/** Adds entries that never change, and may have been added before. */
+export function fileSpooled(db: SqliteConnection, lines: string): void | Promise<void> {
+  const rows = rowsOf(lines);
   return db.write(() => {
-    for (const { space, entry, text } of rows) insert(db.sql(ADD), space, entry, text);
+    for (const row of rows) db.sql(ADD).run(...row);
   });
 }
 
 export class SqliteJournal {
   readonly #db: SqliteConnection;
-  readonly #catchUp: () => unknown;
+  readonly #fileSpool: () => unknown;
+  #unfiled = 0;
 
-  constructor(db: SqliteConnection, catchUp: () => unknown) {
+  constructor(db: SqliteConnection, fileSpool: () => unknown) {
     this.#db = db;
-    this.#catchUp = catchUp;
+    this.#fileSpool = fileSpool;
+  }
+
+  /** Call it inside a write transaction. */
+  write(entries: Changes["entries"]): void {
+    if (entries.length === 0) return;
+    this.#db.sql("INSERT INTO calls_unfiled VALUES (?)").run(linesOf(entries));
+    this.#unfiled += entries.length;
+    if (this.#unfiled >= FILE_AT) this.#file();
+  }
+
+  #file(): void {
+    const db = this.#db;
+    const { lines } = db.sql("SELECT group_concat(lines, '' ORDER BY rowid) AS lines FROM calls_unfiled").get() as {
+      lines: string | null;
+    };
+    for (const row of rowsOf(lines ?? "")) db.sql(REPLACE).run(...row);
+    db.sql("DELETE FROM calls_unfiled").run();
+    this.#unfiled = 0;
   }
 
   async #read<Value>(query: () => Value): Promise<Value> {
-    await this.#catchUp();
+    await this.#fileSpool();
+    const waiting = await this.#db.whenFree(() => this.#db.sql("SELECT 1 FROM calls_unfiled LIMIT 1").get());
+    if (waiting) await this.#db.write(() => this.#file());
     return this.#db.whenFree(query);
   }
 
@@ -102,6 +132,7 @@ export class SqliteJournal {
 
   /** Call it inside a write transaction. A call that still waits, or is unknown, is kept at any age. */
   prune(space: string, before: string, limit: number): number {
+    this.#file();
     const sql = `DELETE FROM calls WHERE seq IN (
       SELECT seq FROM calls WHERE space = ? AND id < ? AND status NOT IN ('pending', 'unknown') LIMIT ?)`;
     return Number(this.#db.sql(sql).run(space, before, limit).changes);

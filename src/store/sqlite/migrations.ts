@@ -23,7 +23,9 @@ const MIGRATIONS = [
    CREATE INDEX calls_by_status ON calls (space, status, id) WHERE status <> 'ok';
    CREATE INDEX calls_by_resource ON calls (space, resource, id) WHERE resource IS NOT NULL;
    CREATE INDEX calls_by_parent ON calls (space, parent, id) WHERE parent IS NOT NULL;
-   CREATE INDEX calls_by_conversation ON calls (space, conversation, id) WHERE conversation IS NOT NULL;`,
+   CREATE INDEX calls_by_conversation ON calls (space, conversation, id) WHERE conversation IS NOT NULL;
+
+   CREATE TABLE calls_unfiled (lines TEXT NOT NULL);`,
 ];
 
 /** How many migrations the file has had. Throws when it is not one that this release can use. */

@@ -2,12 +2,11 @@
 // write(2) survives SIGKILL as a commit does, at a tenth of the cost. They are then filed into SQLite in bulk, by
 // whichever process gets there first: filing an entry twice changes nothing, so processes need not agree on who does.
 //
-// A line is a Space's name, a tab and an entry. An empty line says that the writer has finished with the file.
+// An empty line says that the writer has finished with the file.
 
 import { randomUUID } from "node:crypto";
 import { closeSync, mkdirSync, openSync, readdirSync, readFileSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import type { Changes } from "../database.ts";
 
 const FULL_AT = 400_000;
 /** A writer leaves a file this soon after making it, so one that is much older is finished even if it was killed. */
@@ -25,9 +24,7 @@ export class SpoolWriter {
   }
 
   /** Says whether it has filled a file. */
-  append(entries: Changes["entries"]): boolean {
-    let lines = "";
-    for (const { space, entry } of entries) lines += `${space}\t${JSON.stringify(entry)}\n`;
+  append(lines: string): boolean {
     for (;;) {
       const file = this.#file ?? this.#open();
       try {
@@ -89,7 +86,7 @@ export class SpoolReader {
   }
 
   /** Hands `file` the whole lines that are new in every process's files, and deletes those that are finished. */
-  async drain(file: (lines: string[]) => void | Promise<void>): Promise<void> {
+  async drain(file: (lines: string) => void | Promise<void>): Promise<void> {
     const names = (unlessGone(() => readdirSync(this.#folder)) ?? []).filter((name) => name.endsWith(".log")).sort();
     this.#filed = new Map(names.map((name) => [name, this.#filed.get(name) ?? 0]));
     for (const name of names) {
@@ -97,8 +94,8 @@ export class SpoolReader {
       const bytes = unlessGone(() => readFileSync(join(this.#folder, name)));
       if (!bytes) continue;
       const end = bytes.lastIndexOf(10) + 1;
-      const lines = bytes.toString("utf8", this.#filed.get(name), end).split("\n").filter(Boolean);
-      if (lines.length > 0) await file(lines);
+      const lines = bytes.toString("utf8", this.#filed.get(name), end);
+      if (lines.length > 1) await file(lines);
       this.#filed.set(name, end);
       if (abandoned || bytes[end - 2] === 10) rmSync(join(this.#folder, name), { force: true });
     }
