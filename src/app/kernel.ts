@@ -1,13 +1,13 @@
 // createKernel and loadKernel: read the config, open the store, and set up each Space.
 
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Definition } from "../core/define.ts";
 import { RequestError } from "../core/failure.ts";
 import { didYouMean } from "../core/names.ts";
 import { loadKey } from "../secrets/vault.ts";
-import { openStore } from "../store/store.ts";
+import { isPostgres, openStore } from "../store/store.ts";
 import { type Loaded, loadConfig, type Origin } from "./config/load.ts";
 import type { RootConfig } from "./config/schema.ts";
 import { authenticator } from "./identities.ts";
@@ -125,15 +125,22 @@ async function release({ store, cacheFolder }: Shared, location: string): Promis
   if (location === ":memory:") rmSync(cacheFolder, { recursive: true, force: true });
 }
 
+function cacheFolderOf({ store, root }: Loaded): string {
+  if (store === ":memory:") return mkdtempSync(join(tmpdir(), "toolkernel-"));
+  const folder = isPostgres(store) ? join(root.folder, ".toolkernel", "cache") : `${store}-cache`;
+  const home = dirname(folder);
+  if (basename(home) === ".toolkernel" && !existsSync(join(home, ".gitignore"))) {
+    mkdirSync(home, { recursive: true, mode: 0o700 });
+    writeFileSync(join(home, ".gitignore"), "*\n");
+  }
+  return folder;
+}
+
 async function open(read: Read, options: KernelOptions): Promise<KernelHandle> {
   const loaded = await read();
   const key = loadKey(loaded.env);
+  const cacheFolder = cacheFolderOf(loaded);
   const store = await openStore(loaded.store, options.clock ?? Date.now);
-  const home = dirname(loaded.store);
-  if (basename(home) === ".toolkernel" && !existsSync(join(home, ".gitignore")))
-    writeFileSync(join(home, ".gitignore"), "*\n");
-  const cacheFolder =
-    loaded.store === ":memory:" ? mkdtempSync(join(tmpdir(), "toolkernel-")) : `${loaded.store}-cache`;
   const shared = { store, key, cacheFolder, options };
   let kernel: KernelHandle | undefined;
   try {

@@ -9,9 +9,11 @@ import { ConfigError, type Problem } from "../core/failure.ts";
 import { portableName } from "../core/names.ts";
 import type { Operator } from "../core/operator.ts";
 import type { Embedder } from "../core/source.ts";
+import { readJournal } from "../kernel/journal.ts";
 import { referenceProblems } from "../kernel/registry/references.ts";
 import type { SourceProfile } from "../kernel/registry/registered.ts";
 import { type Arrangement, BUILT_IN, CODE, type Derivation, type Registry } from "../kernel/registry/registry.ts";
+import { openPlans, type Plans } from "../plans/plans.ts";
 import { openSkills, type Skills } from "../skills/skills.ts";
 import type { LoadedSpace } from "./config/load.ts";
 import { isOwn } from "./config/source-kinds.ts";
@@ -22,6 +24,7 @@ export interface Setup {
   loaded: LoadedSpace;
   sources: Map<string, HostedSource>;
   skills: Skills;
+  plans: Plans;
   embedder: Embedder | undefined;
   arrangement: Arrangement;
   trial: Registry;
@@ -46,7 +49,7 @@ async function startAll(sources: HostedSource[], patienceMs: number): Promise<vo
 
 export function problemsOf({ loaded, sources }: Pick<Setup, "loaded" | "sources">, registry: Registry) {
   const own = [...sources.values()].flatMap(({ problems }) => problems);
-  return [...own, ...referenceProblems(registry, loaded.config, [])];
+  return [...own, ...referenceProblems(registry, loaded.config, ["tokens"])];
 }
 
 /** Leaves out names that a source has withheld or dropped: that is the source's failure, and stops nothing else. */
@@ -123,7 +126,17 @@ export async function prepare(
     const started = startAll(wanted, startMs);
     const operators = await codeOperators(loaded);
     const skills = await openSkills(config, { records: runtime.store, vault: runtime.vault });
-    const derived = new Map<string, Derivation>([["skills", (catalog) => skills.build(catalog)]]);
+    const plans = openPlans(loaded.plans, config.agents, {
+      records: runtime.store,
+      vault: runtime.vault,
+      journal: (filter) => readJournal(runtime.store, filter),
+      entry: (id) => runtime.store.entry(id),
+      scrub: (text) => runtime.scrubber.text(text),
+    });
+    const derived = new Map<string, Derivation>([
+      ["skills", (catalog) => skills.build(catalog)],
+      ["plans", (catalog) => plans.build(catalog)],
+    ]);
     const arrangement = { sources: profiles, derived, operators: config.operators };
     // Those that a program has added since stay, unless this config has one of the same name.
     const given = new Set([...(before?.loaded.definitions ?? []), ...loaded.definitions].map(({ name }) => name));
@@ -134,7 +147,7 @@ export async function prepare(
     await started;
     trial.arrange(arrangement);
 
-    const setup = { loaded, sources, skills, embedder, arrangement, trial };
+    const setup = { loaded, sources, skills, plans, embedder, arrangement, trial };
     const errors = options.lenient ? [] : await loadErrors(setup, grounds);
     if (errors.length > 0) throw loaded.errorOf(errors);
     return setup;

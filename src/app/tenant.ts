@@ -123,6 +123,9 @@ export class TenantHandle extends SpaceHandle implements Tenant {
   get skills() {
     return this.#setup.skills;
   }
+  get plans() {
+    return this.#setup.plans;
+  }
   get embedder() {
     return this.#setup.embedder;
   }
@@ -131,6 +134,10 @@ export class TenantHandle extends SpaceHandle implements Tenant {
   }
   get ownFiles(): string[] {
     return [...this.#setup.loaded.files, ...(this.#parts.lockFile ? [this.#parts.lockFile] : [])];
+  }
+
+  credentials(owner: string) {
+    return this.#parts.credentials(owner);
   }
 
   place(problem: Problem) {

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import type { Clock } from "../core/clock.ts";
+import type { Credentials } from "../core/connection.ts";
 import type { Definition } from "../core/define.ts";
 import type { Problem } from "../core/failure.ts";
 import type { Log } from "../core/log.ts";
@@ -11,6 +12,7 @@ import type { Embedder } from "../core/source.ts";
 import type { Agent, Signatures, Space, Tracing } from "../kernel/api.ts";
 import type { Pins } from "../kernel/contracts/pins.ts";
 import type { agentSettings } from "../kernel/settings.ts";
+import type { Plans } from "../plans/plans.ts";
 import type { Secrets } from "../secrets/credentials.ts";
 import type { Tokens } from "../secrets/tokens.ts";
 import type { ChainDefinition, SkillDefinition } from "../skills/builder.ts";
@@ -64,6 +66,7 @@ export interface Tenant<Known = Signatures> extends Space<Known> {
   readonly tokens: Tokens;
   readonly contracts: Pins;
   readonly skills: Skills;
+  readonly plans: Plans;
   readonly embedder: Embedder | undefined;
   /** What is wrong in the config, as the catalog stands. */
   readonly problems: Problem[];
@@ -71,6 +74,10 @@ export interface Tenant<Known = Signatures> extends Space<Known> {
   problemsWith(contracts: ReadonlyMap<string, Contract | undefined>): Problem[];
   place(problem: Problem): { file: string; line: number } | undefined;
   operator(name: string): Operator | undefined;
+  /** Fills in `${secret:NAME}` for a part of the config that is no source. */
+  credentials(owner: string): Credentials;
+  /** The worker that a token stands for, while it lasts. */
+  workerFor(token: string): Agent | undefined | Promise<Agent | undefined>;
   /** For adding rows to a dataset, and removing them. */
   dataset(name: string): DatasetRows;
   /** Adds a code operator, or replaces one. Throws a `ConfigError`, and changes nothing, if that breaks something. */

@@ -59,7 +59,12 @@ export class Rejection extends Failure {
 
 export function messageOf(thrown: unknown): string {
   const message = (thrown as { message?: unknown } | null | undefined)?.message;
-  return typeof message === "string" ? message : String(thrown);
+  if (typeof message === "string") return message;
+  try {
+    return String(thrown);
+  } catch {
+    return "Something that is not an error was thrown.";
+  }
 }
 
 const BROKEN_CONNECTION =

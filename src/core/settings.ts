@@ -12,6 +12,8 @@ export type OperatorStatus = z.output<typeof operatorStatus>;
 export const priority = z.enum(["critical", "normal", "low"]);
 export type Priority = z.output<typeof priority>;
 
+export const WIDGETS = ["checklist", "confirmation", "picker", "table"] as const;
+
 const text = z.string().min(1);
 const amount = z.union([z.number().nonnegative(), text]);
 /** `false` is how YAML 1.1 tools write `off`. */
@@ -83,7 +85,9 @@ export const operatorSettings = z
         result: text.optional().describe("An expression that gives the write's result from the lookup's."),
       })
       .describe("A read operator that finds out whether an unknown write happened."),
-    widget: text.describe("The widget that is shown beside each result."),
+    widget: z
+      .union([z.enum(WIDGETS), z.string().startsWith("ui://")], `expected ${WIDGETS.join(", ")} or a ui:// resource.`)
+      .describe("The widget that is shown beside each result: a built-in one, or a resource of the source's."),
   })
   .partial();
 

@@ -9,9 +9,13 @@ export interface Store {
   close(): Promise<void>;
 }
 
-/** `location` is the path of a SQLite file, or `:memory:`. */
+export const isPostgres = (location: string) => /^postgres(ql)?:\/\//i.test(location);
+
+/** `location` is the path of a SQLite file, `:memory:`, or a PostgreSQL URL. */
 export async function openStore(location: string, clock: Clock): Promise<Store> {
-  const database = await openSqlite(location);
+  const database = isPostgres(location)
+    ? await (await import("./postgres/database.ts")).openPostgres(location)
+    : await openSqlite(location);
   const commits = new GroupCommit(database, clock);
   return {
     async space(name) {

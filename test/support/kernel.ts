@@ -1,13 +1,19 @@
 import { onTestFinished } from "vitest";
 import { createKernel, defineOperator } from "../../src/index.ts";
 import { scratch } from "./paths.ts";
+import { storeFor } from "./stores.ts";
 
-/** A kernel on a SQLite file of its own, closed when the test ends. Give the same `folder` to share the file. */
+/** A kernel on a store of its own, closed when the test ends. Give the same `folder` to share the store. */
 export async function openKernel(config, { folder = scratch(), ...options } = {}) {
   const logs = [];
-  const kernel = await createKernel(config, { folder, log: (line) => logs.push(line), startMs: 60_000, ...options });
+  const store = await storeFor(folder);
+  const kernel = await createKernel(
+    { ...store, ...config },
+    { folder, log: (line) => logs.push(line), startMs: 60_000, ...options },
+  );
   onTestFinished(() => kernel.close({ graceMs: 0 }));
-  return Object.assign(kernel, { logs });
+  const reload = kernel.reload.bind(kernel);
+  return Object.assign(kernel, { logs, reload: (next) => reload(next && { ...store, ...next }) });
 }
 
 const anything = { type: "object", additionalProperties: true };

@@ -8,6 +8,9 @@ import { ConfigError, type Problem } from "../../core/failure.ts";
 import { isObject } from "../../core/json.ts";
 import { NAME } from "../../core/names.ts";
 import { Scrubber } from "../../core/redaction/scrubber.ts";
+import { loadPlans } from "../../plans/load.ts";
+import type { Plan } from "../../plans/settings.ts";
+import { isPostgres } from "../../store/store.ts";
 import { inconsistencies } from "./consistency.ts";
 import { parseConfig } from "./parse.ts";
 import { type RootConfig, rootSchema, type SpaceConfig, spaceSchema } from "./schema.ts";
@@ -22,8 +25,9 @@ export interface LoadedSpace<Config = SpaceConfig> {
   name: string;
   config: Config;
   definitions: Definition[];
+  plans: Plan[];
   folder: string;
-  /** Its config file and its .env, where it has them. */
+  /** Its config file, its .env and its plans' files, where it has them. */
   files: string[];
   secrets: string[];
   place(problem: Problem): { file: string; line: number } | undefined;
@@ -52,7 +56,7 @@ function takeDefinitions(raw: unknown): { raw: unknown; definitions: Definition[
   return { raw: { ...raw, operators }, definitions: raw.operators.filter(isCode) as unknown as Definition[] };
 }
 
-async function loadSpace<Config>(
+async function loadSpace<Config extends SpaceConfig>(
   name: string,
   origin: Origin,
   schema: z.ZodType<Config>,
@@ -95,11 +99,14 @@ async function loadSpace<Config>(
   }
   const parsed = parseConfig(schema, filled.raw);
   if ("problems" in parsed) throw errorOf(parsed.problems);
-  const files = path ? [path, join(folder, ".env")] : [];
+  const { plans, files: planFiles, problems } = await loadPlans(parsed.config.plans, folder);
+  if (problems.length > 0) throw errorOf(problems);
+  const files = path ? [path, join(folder, ".env"), ...planFiles] : [];
   const space: LoadedSpace<Config> = {
     name,
     config: parsed.config,
     definitions,
+    plans,
     folder,
     files,
     secrets: filled.secrets,
@@ -135,13 +142,18 @@ export async function loadConfig(origin: Origin, processEnv: Environment, source
   }
 
   const { store: location } = root.config;
-  if (location.includes("://"))
-    throw root.errorOf([{ path: ["store"], message: "expected the path of a SQLite file." }]);
-  const store = location === ":memory:" ? location : resolve(root.folder, location);
-  const guarded = [
-    ...[root, ...spaces].flatMap(({ files }) => files),
-    ...(store === location && store === ":memory:" ? [] : [store]),
-  ];
+  const badStore = (message: string) => root.errorOf([{ path: ["store"], message }]);
+  const remote = isPostgres(location);
+  if (!remote && location.includes("://")) throw badStore("expected the path of a SQLite file, or a postgres:// URL.");
+  if (remote && env.TOOLKERNEL_KEY === undefined) {
+    throw badStore(
+      "PostgreSQL needs TOOLKERNEL_KEY, the same on every node. Make one with `openssl rand -base64 32`. " +
+        "For a store that comes from SQLite, use the one in ~/.config/toolkernel/key.",
+    );
+  }
+  const inFile = !remote && location !== ":memory:";
+  const store = inFile ? resolve(root.folder, location) : location;
+  const guarded = [...[root, ...spaces].flatMap(({ files }) => files), ...(inFile ? [store] : [])];
   const tokens = new Map<string, string>();
   for (const { config, folder, errorOf } of [root, ...spaces]) {
     const problems = inconsistencies(config, folder, guarded, tokens);

@@ -3,8 +3,10 @@
 import * as z from "zod";
 import { operatorSettings } from "../../core/settings.ts";
 import { embedderSettings } from "../../embedders/settings.ts";
+import { modelSettings } from "../../faces/chat/settings.ts";
 import { httpSettings } from "../../faces/http/settings.ts";
 import { kernelSettings } from "../../kernel/settings.ts";
+import { planSettings } from "../../plans/settings.ts";
 import { reviewSettings } from "../../review/settings.ts";
 import { jwtSettings } from "../../secrets/jwt/settings.ts";
 import { chainSettings, skillSettings } from "../../skills/settings.ts";
@@ -20,6 +22,8 @@ export const spaceSchema = z.strictObject({
   ...kernelSettings,
   skills: skillSettings.optional(),
   chains: chainSettings.optional(),
+  plans: planSettings.optional(),
+  model: modelSettings.optional(),
   embedder: embedderSettings.optional(),
   jwt: jwtSettings.optional(),
   review: reviewSettings,
@@ -30,7 +34,7 @@ export const rootSchema = spaceSchema.extend({
     .string()
     .min(1)
     .default(".toolkernel/state.db")
-    .describe("The SQLite file that holds the journal and all state."),
+    .describe("The SQLite file, or the postgres:// URL, that holds the journal and all state."),
   http: httpSettings,
   spaces: z
     .record(z.string(), z.union([z.string().min(1), z.record(z.string(), z.unknown())]))
