@@ -3,7 +3,7 @@
 import { mcpProxy, measure, supergateway, toolkernel } from "../harness/gateways.js";
 import { ERAS, mcpClient, resultOf } from "../harness/mcp-client.js";
 import { scratchFolder } from "../harness/processes.js";
-import { drive, interleave } from "../harness/rounds.js";
+import { drive, interleave, median } from "../harness/rounds.js";
 import { printTable, printTarget } from "../harness/table.js";
 
 const LAUNCHERS = { toolkernel, "mcp-proxy": mcpProxy, supergateway };
@@ -113,12 +113,20 @@ const parts = {
     const client = await mcpClient(gateway);
     const rows = {};
     for (let fifth = 1; fifth <= 5; fifth++) {
+      // Memory rises and falls with each collection, so one reading says little.
+      const readings = [];
+      const reader = setInterval(() => readings.push(gateway.usage().rssMb), 200);
       const figures = await measure(gateway, echo(client, gateway), { callers: 32, count: 200_000 });
-      rows[(fifth * 200_000).toLocaleString("en-US")] = figures;
+      clearInterval(reader);
+      rows[(fifth * 200_000).toLocaleString("en-US")] = {
+        ...figures,
+        rssMb: median(readings),
+        peakMb: Math.max(...readings),
+      };
     }
     client.close();
     await gateway.stop();
-    printTable("toolkernel, after this many calls", rows, LOAD);
+    printTable("toolkernel, after this many calls", rows, { ...LOAD, rssMb: "median RSS MB", peakMb: "peak" });
     printTarget("memory after 200,000 calls, against 1,000,000", rows["200,000"].rssMb / rows["1,000,000"].rssMb, 0.95);
   },
 };

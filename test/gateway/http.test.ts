@@ -1,3 +1,4 @@
+import { createConnection } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { serveHttp } from "../../src/faces/http/server.ts";
 import {
@@ -176,9 +177,10 @@ describe("a session", () => {
 });
 
 describe("stopping", () => {
-  test("lets a call in flight finish, takes no new one, and does not wait for listeners", async () => {
+  test("lets a call in flight finish, takes no new one, and does not wait for listeners or spare connections", async () => {
     const { operators, seen, release } = testOperators();
     const { url, server } = await startGateway({ operators }, { graceMs: 600_000 });
+    createConnection(new URL(url).port, "127.0.0.1").on("error", () => {});
     await (await connect(url, "v2 in 2026")).listen({ toolsListChanged: true });
     const call = (await connect(url, "v1")).call("wait");
     await expect.poll(() => seen.waiting).toBe(1);

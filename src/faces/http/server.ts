@@ -3,7 +3,7 @@
 
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import { type AddressInfo, isIPv6 } from "node:net";
+import { type AddressInfo, isIPv6, type Socket } from "node:net";
 import type { Kernel } from "../../app/types.ts";
 import { messageOf } from "../../core/failure.ts";
 import { METADATA_PATH, protectedResource } from "../../secrets/jwt/metadata.ts";
@@ -109,11 +109,19 @@ export async function serveHttp(kernel: Kernel, options: HttpOptions = {}): Prom
   }
   server.on("error", (error) => kernel.log.warn("A connection could not be accepted", { error: error.message }));
 
+  // Node does not count a connection as idle until it has carried a request, and clients open spare ones.
+  const sockets = new Set<Socket>();
+  server.on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));
+  function closeIdle(): void {
+    server.closeIdleConnections();
+    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+  }
+
   async function stop(): Promise<void> {
     const closed = once(server.close(), "close");
     server.prependListener("request", (_, response) => response.setHeader("connection", "close"));
     mcp.close();
-    const sweep = setInterval(() => server.closeIdleConnections(), 20);
+    const sweep = setInterval(closeIdle, 20);
     const deadline = setTimeout(() => server.closeAllConnections(), graceMs);
     await closed;
     clearInterval(sweep);

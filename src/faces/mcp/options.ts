@@ -38,6 +38,7 @@ export function callOptions(exchange: Exchange, line: Line): CallOptions {
     client: line,
     conversation: exchange.link.session?.id,
     trace: traceOf(exchange),
+    via: "mcp",
     cut: true,
   };
   for (const key in exchange.meta) {
