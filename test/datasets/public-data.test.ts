@@ -88,11 +88,11 @@ test.runIf(folder).each(["birdstrikes.csv", "countries-multilingual.csv"])(
   },
 );
 
-async function ndcgAt5({ ids }, tool, language, every = 1) {
+async function ndcgAt5({ ids }, tool, language, asked = () => true) {
   const lines = readFileSync(join(folder, `xquad/queries.${language}.jsonl`), "utf8")
     .trim()
     .split("\n");
-  const queries = lines.filter((_, at) => at % every === 0).map((line) => JSON.parse(line));
+  const queries = lines.map((line) => JSON.parse(line)).filter(asked);
   let gain = 0;
   for (const { query, relevant } of queries) {
     const rank = (await ids(tool, { text: query, limit: 5, select: ["id"] })).indexOf(relevant[0]);
@@ -116,11 +116,14 @@ test.runIf(folder && hasPythonModels())(
   "with a multilingual model, German and Chinese questions find English paragraphs",
   { timeout: 900_000 },
   async () => {
-    const settings = { ...paragraphs("en"), timeout: "10m" };
-    const dataset = await openDataset(undefined, settings, { embedder: await multilingualEndpoint() });
+    // One paragraph in ten and half of its questions, for time. The benchmark runs the whole set.
+    const lines = readFileSync(paragraphs("en").dataset, "utf8").trim().split("\n");
+    const kept = lines.filter((_, at) => at % 10 === 0).join("\n");
+    const settings = { format: "json", search: ["text"], timeout: "10m" };
+    const dataset = await openDataset(kept, settings, { embedder: await multilingualEndpoint() });
+    const asked = ({ relevant }, at) => at % 2 === 0 && kept.includes(`"${relevant[0]}"`);
     for (const language of ["de", "zh"]) {
-      // One question in ten, for time. The benchmark asks them all.
-      expect(await ndcgAt5(dataset, "similar", language, 10)).toBeGreaterThanOrEqual(0.75);
+      expect(await ndcgAt5(dataset, "similar", language, asked)).toBeGreaterThanOrEqual(0.8);
     }
   },
 );
