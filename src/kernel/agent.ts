@@ -140,10 +140,11 @@ export class AgentHandle implements Agent {
   ): Promise<Outcome> {
     const caller = this.#caller;
     try {
-      const { waitMs, signal, onProgress } = options;
+      const { waitMs, signal, gone, onProgress } = options;
       const outcome = await awaitOutcome(this.#runtime, id, {
         waitMs,
         signal,
+        gone,
         onProgress,
         caller,
         collect: true,

@@ -2,6 +2,7 @@
 // orphaned calls, and applies retention. None of it keeps the process alive.
 
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { LONGEST_TIMER_MS } from "../core/clock.ts";
 import { messageOf } from "../core/failure.ts";
 import { idFloor } from "./call/ids.ts";
 import { adoptOrphans } from "./jobs/adoption.ts";
@@ -44,7 +45,7 @@ export class Upkeep {
     };
     const within = async (ms: number, work: Promise<unknown>) => {
       const timer = new AbortController();
-      await Promise.race([work, sleep(ms, undefined, timer).catch(() => {})]);
+      await Promise.race([work, sleep(Math.min(ms, LONGEST_TIMER_MS), undefined, timer).catch(() => {})]);
       timer.abort();
     };
     runtime.phase = "draining";

@@ -41,8 +41,9 @@ export function priorityOf({ call, target }: Vetted): Priority {
   return configured !== "critical" && PRIORITIES.indexOf(asked) < PRIORITIES.indexOf(configured) ? asked : configured;
 }
 
-export function sealedRequest({ runtime, input, options: { key, priority }, trace, open }: Call): string {
-  return open?.request ?? seal(runtime.vault, { input, key, priority, trace } satisfies Request);
+export function sealedRequest({ runtime, input, options: { key, priority }, trace, open, family, mask }: Call): string {
+  const hidden = family.hidden.length > 0 ? family.hidden : undefined;
+  return open?.request ?? seal(runtime.vault, { input, key, priority, trace, hidden, mask } satisfies Request);
 }
 
 /** The record of a call that has none yet. */
@@ -84,6 +85,18 @@ function retake(tx: StoreTransaction, { call }: Vetted, held: OpenCall): Decided
   return { admission: { kind: "same", call: open.entry.id, replay: true } };
 }
 
+/** Why a call may no longer begin, nor be left to wait for a person or for its turn. */
+function whyLapsed(tx: StoreTransaction, vetted: Vetted, { cancel, approval }: OpenCall): Refused | undefined {
+  const { call } = vetted;
+  if (cancel || call.stop.aborted) return call.refuse("cancelled", "The call was cancelled before it was sent.");
+  if (!approval?.approved) return undefined;
+  if (approval.expiresAt <= tx.now) {
+    return call.refuse("expired", "Its approval expired before this call could run. Make it again if it is wanted.");
+  }
+  if (approval.contract === contractHash(vetted)) return undefined;
+  return call.refuse("denied", `${call.name} has changed since this call was approved. Make the call again.`);
+}
+
 function decide(tx: StoreTransaction, vetted: Vetted, claim: Claim, accounts: readonly Account[]): Decided {
   const { call, target, cost, ask } = vetted;
   const { runtime } = call;
@@ -97,16 +110,15 @@ function decide(tx: StoreTransaction, vetted: Vetted, claim: Claim, accounts: re
     const { open, replay } = precedent;
     if (open?.entry.status === "unknown" && target.repeatable && listing.kind !== "skill")
       return retake(tx, vetted, open);
-    if (open && !open.wanted) tx.put(openCalls, precedent.call, { ...open, wanted: true });
+    if (open && open.state !== "held" && !open.wanted) tx.put(openCalls, precedent.call, { ...open, wanted: true });
     return { admission: { kind: "same", call: precedent.call, replay } };
   }
   if (precedent) return refuse(refusalFor(call, precedent));
 
   const open: OpenCall = resumed ? { ...resumed, entry: { ...call.entry } } : newRecord(call, claim);
   const { approval } = open;
-  if (approval?.approved && !open.holds && approval.contract !== contractHash(vetted)) {
-    return refuse(call.refuse("denied", `${call.name} has changed since this call was approved. Make the call again.`));
-  }
+  const lapsed = open.holds ? undefined : whyLapsed(tx, vetted, open);
+  if (lapsed) return refuse(lapsed);
   const priority = priorityOf(vetted);
   const short = open.holds ? undefined : shortfall(tx, accounts, cost);
   const cheaper = short && priority !== "critical" && listing.settings.cheaper !== undefined;
@@ -175,6 +187,7 @@ export function admit(vetted: Vetted): Admission | Promise<Admission> {
         call.open = open;
         call.entry = { ...open.entry };
         call.ownedUntil = ownedUntil ?? 0;
+        if (open.cancel) call.cancel();
         runtime.events.emit("entry", open.entry);
       }
       if (high) for (const warning of warnOfBudgets(runtime, call.caller.name, high)) call.warn(warning);

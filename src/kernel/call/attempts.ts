@@ -1,7 +1,7 @@
 // Attempts: rate limit, breaker, timeout, retry. What decides whether to try again is how far the last request got.
 
 import { backoff } from "../../core/clock.ts";
-import { Failure, messageOf, toFailure } from "../../core/failure.ts";
+import { type Delivery, Failure, messageOf, toFailure } from "../../core/failure.ts";
 import type { Paused, Result } from "../../core/operator.ts";
 import { formatDuration } from "../../core/units.ts";
 import type { Closed } from "../state/gates.ts";
@@ -11,7 +11,7 @@ import type { Enter } from "./children.ts";
 import { Context } from "./context.ts";
 import { describeClosed, gatesFor, leaveGates, openBackoff, tryGates, waitForSlot } from "./limits.ts";
 import { amend } from "./ownership.ts";
-import { authorize } from "./vet.ts";
+import { reauthorize } from "./vet.ts";
 
 export type Attempted =
   | { result: Result }
@@ -21,10 +21,13 @@ export type Attempted =
   | { taken: true };
 
 const TIMEOUT_MS = 30_000;
+const DELIVERIES: readonly Delivery[] = ["unsent", "rejected", "reported", "lost"];
 const RETRY = { attempts: 3, backoff: 100, maxBackoff: 2000 };
 
 const unsent = (message: string, options: ConstructorParameters<typeof Failure>[1]) =>
   new Failure(message, { ...options, delivery: "unsent" });
+
+const withDelivery = (failure: Failure, delivery: Delivery) => new Failure(failure.message, { ...failure, delivery });
 
 function timeoutOf({ target: { listing } }: Admitted): number {
   return listing.settings.timeout ?? (listing.kind === "skill" ? Number.POSITIVE_INFINITY : TIMEOUT_MS);
@@ -109,19 +112,27 @@ async function passGates(admitted: Admitted, first: boolean): Promise<Closed | u
   return closed;
 }
 
-function whyNotNow(admitted: Admitted, waited: boolean): Failure | undefined {
-  const { call, target } = admitted;
+function whyUnwanted({ call, target }: Admitted): Failure | undefined {
   // A cancelled run is replayed once more, sending nothing, to report what its steps had done.
   if (call.stop.aborted && call.resumed && call.steps?.size && target.listing.kind === "skill") return undefined;
   if (call.stop.aborted) return unsent("The call was cancelled before it was sent.", { code: "cancelled" });
-  if (call.deadline <= Date.now())
-    return unsent("The caller's deadline passed before the call was sent.", { code: "timeout" });
-  const refusal = waited && authorize(call, target);
+  if (call.deadline > Date.now()) return undefined;
+  return unsent("The caller's deadline passed before the call was sent.", { code: "timeout" });
+}
+
+function whyHeldBack(admitted: Admitted, waited: boolean): Failure | undefined {
+  const { call, target } = admitted;
+  const refusal = waited && reauthorize(admitted);
   if (refusal) return unsent(refusal.error.message, { ...refusal.error, transient: false });
   const retryAfterMs = call.runtime.breakers.enter(target.faultDomain, target.placement.profile.breaker);
   if (retryAfterMs === 0) return undefined;
   const message = `The ${target.faultDomain} keeps failing, so calls to it are held back. Try again in ${formatDuration(retryAfterMs)}.`;
   return unsent(message, { code: "unavailable", retryAfterMs, details: { rule: "breaker" } });
+}
+
+function rateLimited(closed: Closed): Failure {
+  const retryAfterMs = closed.full ? undefined : Math.ceil(closed.waitMs);
+  return unsent(describeClosed(closed), { code: "rate_limited", retryAfterMs, details: { rule: closed.gate.id } });
 }
 
 function isRejection({ call, target, value }: Admitted, failure: Failure): boolean {
@@ -139,17 +150,12 @@ function isRejection({ call, target, value }: Admitted, failure: Failure): boole
   }
 }
 
-function judgeHealth({ call, target }: Admitted, failure: Failure): void {
+function judgeHealth({ call, target }: Admitted, { code, delivery, transient }: Failure): void {
   const { breakers, alerts } = call.runtime;
-  const { code, delivery, transient } = failure;
-  if (
-    code === "cancelled" ||
-    code === "too_large" ||
-    (code === "timeout" && !transient) ||
-    target.listing.kind === "skill"
-  )
-    return;
-  if (code === "crashed" && !transient) return;
+  // These come of the caller or of this one call, and say nothing of the source.
+  const ownFault =
+    code === "cancelled" || code === "too_large" || (!transient && (code === "timeout" || code === "crashed"));
+  if (ownFault || target.listing.kind === "skill") return;
   const unwell = delivery === "lost" || (code === "unavailable" && transient);
   if (!unwell) {
     if (delivery !== "unsent") breakers.succeeded(target.faultDomain);
@@ -166,30 +172,53 @@ function judgeHealth({ call, target }: Admitted, failure: Failure): void {
 const needsIntent = ({ open, ownedUntil, runtime }: Call) =>
   open !== undefined && (!open.sent || ownedUntil <= runtime.clock());
 
+/** A skill sends nothing itself: its steps do. */
+const sendsWrite = ({ target: { listing } }: Admitted) => listing.effect === "write" && listing.kind !== "skill";
+
+/** How long to wait before another attempt, if there is to be one. */
+function retryIn(admitted: Admitted, failure: Failure, tries: number, doubt: boolean): number | undefined {
+  const { call, target } = admitted;
+  const { code, delivery, transient, retryAfterMs = 0 } = failure;
+  const writes = sendsWrite(admitted);
+  const retry = retryOf(admitted);
+  const safe = !call.wrote && (!writes || delivery === "unsent" || target.repeatable);
+  // A read that has used its whole timeout is not given another unless the config asks for retries.
+  const worthIt =
+    code === "timeout"
+      ? transient && (writes || target.listing.settings.retry !== undefined)
+      : transient || (doubt && code !== "cancelled");
+  const wait = Math.max(retryAfterMs, backoff(tries, retry.backoff, retry.maxBackoff));
+  const inTime = wait <= Math.max(retry.maxBackoff, 5000) && Date.now() + wait < call.deadline;
+  return safe && worthIt && inTime && tries < retry.attempts ? wait : undefined;
+}
+
+/** A call has got as far as the furthest of its attempts, whatever became of the last. */
+function furthest(earlier: Failure | undefined, failure: Failure): Failure {
+  const further = earlier && DELIVERIES.indexOf(earlier.delivery) > DELIVERIES.indexOf(failure.delivery);
+  return further ? withDelivery(failure, earlier.delivery) : failure;
+}
+
 export async function attempt(admitted: Admitted, enter: Enter): Promise<Attempted> {
   const { call, target } = admitted;
   const { runtime } = call;
-  const { effect, kind, settings } = target.listing;
-  const writes = effect === "write" && kind !== "skill";
+  const writes = sendsWrite(admitted);
   const gated = gatesFor(admitted).length > 0;
   // A write that is taken up again after it was unknown is still in doubt, whatever happens now.
   let doubt = call.wasSent;
-  let last: Failure | undefined;
+  let sofar: Failure | undefined;
 
   for (let tries = 1; ; tries++) {
     let answer: Result | Paused | Failure;
     try {
-      const closed = gated || runtime.backoffs.values.size > 0 ? await passGates(admitted, tries === 1) : undefined;
-      const held = whyNotNow(admitted, gated || tries > 1);
-      if (held || closed) {
-        const retryAfterMs = closed && !closed.full ? Math.ceil(closed.waitMs) : undefined;
-        const details = { rule: closed?.gate.id };
-        const failure =
-          held ?? unsent(closed ? describeClosed(closed) : "", { code: "rate_limited", retryAfterMs, details });
-        return last ? { failure: last, doubt } : { failure, doubt, closed: held ? undefined : closed };
-      }
+      const limited = gated || runtime.backoffs.values.has(call.name);
+      const closed = limited ? await passGates(admitted, tries === 1) : undefined;
+      const held = whyUnwanted(admitted) ?? whyHeldBack(admitted, limited || tries > 1);
+      if (held) return { failure: sofar ?? held, doubt };
+      if (closed) return sofar ? { failure: sofar, doubt } : { failure: rateLimited(closed), doubt, closed };
       while (writes && needsIntent(call)) {
         if (!(await amend(call, (open) => ({ ...open, sent: true }), { durable: true }))) return { taken: true };
+        const unwanted = whyUnwanted(admitted);
+        if (unwanted) return { failure: sofar ?? unwanted, doubt };
       }
       call.entry.attempts++;
       answer = await runOnce(admitted, enter);
@@ -201,27 +230,17 @@ export async function attempt(admitted: Admitted, enter: Enter): Promise<Attempt
       return "pausedOn" in answer ? { paused: answer } : { result: answer };
     }
 
-    const failure = isRejection(admitted, answer)
-      ? new Failure(answer.message, { ...answer, delivery: "rejected" })
-      : answer;
+    const failure = isRejection(admitted, answer) ? withDelivery(answer, "rejected") : answer;
     const { code, delivery, transient, retryAfterMs } = failure;
-    last = failure;
+    sofar = furthest(sofar, failure);
     doubt ||= writes && delivery === "lost";
     if (retryAfterMs && transient && delivery !== "unsent") await openBackoff(runtime, call.name, retryAfterMs);
-    const retry = retryOf(admitted);
-    const safe = !call.wrote && (!writes || delivery === "unsent" || target.repeatable);
-    // A read that has used its whole timeout is not given another unless the config asks for retries.
-    const worthIt =
-      code === "timeout"
-        ? transient && (writes || settings.retry !== undefined)
-        : transient || (doubt && code !== "cancelled");
-    const wait = Math.max(retryAfterMs ?? 0, backoff(tries, retry.backoff, retry.maxBackoff));
-    const inTime = wait <= Math.max(retry.maxBackoff, 5000) && Date.now() + wait < call.deadline;
-    if (safe && worthIt && inTime && tries < retry.attempts) {
+    const wait = retryIn(admitted, failure, tries, doubt);
+    if (wait !== undefined) {
       call.note("retry", `Attempt ${tries} ended with ${code}; trying again in ${formatDuration(wait)}.`);
       if (await call.sleep(wait)) continue;
     }
     judgeHealth(admitted, failure);
-    return { failure, doubt };
+    return { failure: sofar, doubt };
   }
 }

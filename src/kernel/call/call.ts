@@ -26,6 +26,10 @@ export interface Lineage {
   resumes?: OpenCall;
   /** It waits at a rate limit, as far as its deadline allows, where another call would be refused. */
   patient?: boolean;
+  /** Values to keep out of its entry, for a call with no parent here. */
+  hidden?: string[] | undefined;
+  /** Fields to keep out of its entry beside its operator's own: those of the operators that it answers for. */
+  mask?: readonly string[] | undefined;
 }
 
 /** A call that policy has passed. */
@@ -63,6 +67,7 @@ export class Call implements InFlight {
   readonly patient: boolean;
   readonly depth: number;
   readonly family: Family;
+  readonly mask: Lineage["mask"];
   readonly stop = new Cancellation();
   readonly startedAt = performance.now();
   /** The caller's own, in milliseconds since the epoch. */
@@ -100,7 +105,7 @@ export class Call implements InFlight {
   ended!: Promise<Outcome>;
 
   constructor(runtime: Runtime, caller: Caller, name: string, input: unknown, options: CallOptions, lineage?: Lineage) {
-    const { parent, step, resumes, patient = false } = lineage ?? {};
+    const { parent, step, resumes, patient = false, hidden = [], mask } = lineage ?? {};
     const at = runtime.clock();
     this.runtime = runtime;
     this.caller = caller;
@@ -114,7 +119,8 @@ export class Call implements InFlight {
     this.wasSent = resumes?.sent === true;
     this.patient = patient;
     this.depth = parent ? parent.depth + 1 : 0;
-    this.family = parent?.family ?? { hidden: [] };
+    this.family = parent?.family ?? { hidden };
+    this.mask = mask;
     this.deadline = Number.isFinite(options.timeoutMs)
       ? Date.now() + Number(options.timeoutMs)
       : Number.POSITIVE_INFINITY;

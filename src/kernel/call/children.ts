@@ -3,12 +3,14 @@
 
 import type { ChildOptions } from "../../core/operator.ts";
 import type { Outcome } from "../../core/outcome.ts";
+import type { SpaceStore } from "../../store/space-store.ts";
 import type { CallOptions, CancelSignal } from "../api.ts";
 import { Cancellation } from "../cancellation.ts";
 import { presentOutcome } from "../jobs/status.ts";
-import { steps } from "../state/tables.ts";
+import { openCalls, type StepRecord, steps } from "../state/tables.ts";
 import { unseal } from "../state/transitions.ts";
 import { Call } from "./call.ts";
+import { hide, maskOf } from "./previews.ts";
 
 /** The start of the path. */
 export type Enter = (call: Call) => Promise<Outcome>;
@@ -20,11 +22,23 @@ export interface Child extends ChildOptions {
   standIn?: boolean;
 }
 
+/** Whether a step may have changed something. One that has not ended may have been sent, or have steps that were. */
+async function hasWritten(store: SpaceStore, id: string, step: StepRecord): Promise<boolean> {
+  if (step.outcome) return step.wrote === true;
+  if ((await store.get(openCalls, step.call))?.sent) return true;
+  for (const inner of await store.list(steps, { prefix: `${step.call}/` })) {
+    if (await hasWritten(store, inner.id, inner.value)) return true;
+  }
+  // It may have ended meanwhile.
+  return (await store.get(steps, id))?.wrote === true;
+}
+
 export async function loadSteps(call: Call): Promise<void> {
+  const { store } = call.runtime;
   const prefix = `${call.id}/`;
-  const rows = await call.runtime.store.list(steps, { prefix });
+  const rows = await store.list(steps, { prefix });
   call.steps = new Map(rows.map(({ id, value }) => [id.slice(prefix.length), value]));
-  call.wrote = rows.some(({ value }) => value.wrote);
+  for (const { id, value } of rows) call.wrote ||= await hasWritten(store, id, value);
 }
 
 function recorded(parent: Call, step: string): Outcome | Promise<Outcome> | undefined {
@@ -59,11 +73,17 @@ export async function callChild(
   input: unknown,
   child: Child,
 ): Promise<Outcome> {
-  const { runtime, caller } = parent;
+  const { runtime } = parent;
   const step = parent.steps && child.step;
   try {
     const earlier = step === undefined ? undefined : recorded(parent, step);
-    if (earlier) return await earlier;
+    if (earlier) {
+      const outcome = await earlier;
+      // Later steps may pass on what this one masked.
+      const mask = runtime.registry.find(name)?.mask;
+      for (const value of [input, outcome.status === "ok" && outcome.data]) hide(parent.family, mask, value);
+      return outcome;
+    }
     // A write may depend on what was read, so it waits until those reads are on record.
     if (parent.unrecorded && runtime.registry.get(name)?.effect !== "read") await parent.unrecorded;
   } catch {
@@ -83,7 +103,8 @@ export async function callChild(
     priority,
   };
   if (child.standIn) options.onProgress = onProgress;
-  const call = new Call(runtime, caller, name, input, options, { parent, step, patient: !child.standIn });
+  const lineage = { parent, step, patient: !child.standIn, mask: child.standIn ? maskOf(parent) : undefined };
+  const call = new Call(runtime, runtime.callers.current(parent.caller), name, input, options, lineage);
   call.entry.conversation = parent.entry.conversation;
   call.deadline = child.deadline;
   if (step !== undefined) parent.steps?.set(step, { call: call.id });

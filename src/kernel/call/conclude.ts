@@ -10,6 +10,7 @@ import { formatSize } from "../../core/units.ts";
 import { type Amounts, formatAmount, formatAmounts, toAmount } from "../state/amounts.ts";
 import type { Ended, Ending } from "../state/transitions.ts";
 import type { Call, Vetted } from "./call.ts";
+import { masked } from "./previews.ts";
 
 const DEEPEST_RESULT = 512;
 const LONGEST_MESSAGE = 8000;
@@ -103,14 +104,17 @@ function succeeded(vetted: Vetted, result: Result, text: string | undefined): En
 }
 
 /** A read with an unusable result has failed. A write has still happened, and must not look as if it had not. */
-function unusable(vetted: Vetted, code: ErrorCode, problem: string, result: Result, lenient = false): Ending {
+function unusable(vetted: Vetted, code: ErrorCode, complaint: string, result: Result, lenient = false): Ending {
   const { call, target } = vetted;
+  // A validator may quote the result, which the journal then knows to mask and the caller must not see omitted parts of.
+  masked(call, result.data);
+  const [, problem] = shown(call, result.data, complaint);
   if (target.listing.effect === "read" && !lenient) {
     const message = `${problem}. The fault is the tool's, so calling again is unlikely to help.`;
     return { outcome: { status: "failed", id: call.id, error: { code, message, retryable: false } }, fate: "spent" };
   }
   const done = target.listing.effect === "write" ? " The write succeeded: do not repeat it." : "";
-  call.warn(call.runtime.scrubber.text(`${problem}.${done}`));
+  call.warn(`${problem}.${done}`);
   return succeeded(vetted, result, undefined);
 }
 

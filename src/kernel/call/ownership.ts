@@ -33,5 +33,6 @@ export async function amend(
     return { open, ownedUntil: lease.hold(tx) };
   }, options);
   if (amended) Object.assign(call, amended);
+  if (amended?.open.cancel) call.cancel();
   return amended !== undefined;
 }

@@ -7,12 +7,14 @@ import type { Outcome } from "../../core/outcome.ts";
 import { Cancellation } from "../cancellation.ts";
 import type { Caller } from "../policy/caller.ts";
 import type { Expressions } from "../registry/expressions.ts";
+import { formatAmounts } from "../state/amounts.ts";
 import { type Closed, turnInQueue } from "../state/gates.ts";
-import { correct } from "../state/ledger.ts";
-import { park } from "../state/transitions.ts";
+import { giveBack } from "../state/ledger.ts";
+import { type Ending, park } from "../state/transitions.ts";
 import { type Admitted, Call } from "./call.ts";
 import type { Enter } from "./children.ts";
 import { describeClosed } from "./limits.ts";
+import { maskOf } from "./previews.ts";
 import { suspend } from "./settle.ts";
 
 export function defer({ call }: Admitted, closed: Closed): Promise<Outcome> {
@@ -20,7 +22,7 @@ export function defer({ call }: Admitted, closed: Closed): Promise<Outcome> {
   call.note("deferred", message);
   call.entry.cost = undefined;
   return suspend(call, (open, tx) => {
-    correct(tx, open.holds ?? [], () => 0n);
+    giveBack(tx, open.holds, false);
     const at = turnInQueue(tx, closed.gate, closed.full ? 250 : closed.waitMs);
     return park(tx, { ...open, state: "deferred", message, holds: undefined, sent: undefined }, at);
   });
@@ -47,6 +49,8 @@ async function send(enter: Enter, batch: Batch, members: Admitted[], first: Call
     const options = { signal: stop, conversation: first.options.conversation, timeoutMs: LONGEST_BATCH_MS };
     const merged = new Call(first.runtime, first.caller, batch.call, batch.with.evaluate({ inputs }), options, {
       patient: true,
+      hidden: members.flatMap(({ call }) => call.family.hidden),
+      mask: maskOf(first),
     });
     const outcome = await enter(merged);
     if (outcome.status === "pending") return new Failure(outcome.message, { code: "rate_limited", delivery: "unsent" });
@@ -69,6 +73,17 @@ async function send(enter: Enter, batch: Batch, members: Admitted[], first: Call
       delivery: "rejected",
     });
   }
+}
+
+/** A merged call gives back what its batch was charged in its place, and pays in any other unit itself. */
+export function asMerged({ call, cost }: Admitted, batch: Batch, ending: Ending): Ending {
+  const units = call.runtime.registry.find(batch.call)?.expressions.cost.map(({ unit }) => unit) ?? [];
+  const own = new Map([...cost, ...(ending.actual ?? [])]);
+  const actual = new Map(own);
+  for (const unit of ["calls", ...units]) if (own.delete(unit)) actual.set(unit, 0n);
+  call.entry.cost = own.size > 0 ? formatAmounts(own) : undefined;
+  if (ending.outcome.status === "ok") ending.outcome.servedBy = batch.call;
+  return { ...ending, actual };
 }
 
 export async function joinBatch(enter: Enter, admitted: Admitted, batch: Batch): Promise<Result | Failure> {

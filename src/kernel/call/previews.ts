@@ -1,9 +1,9 @@
 // What the journal may show of an input, a result or an error: short, scrubbed and masked.
 
 import { stringifyJson } from "../../core/json.ts";
-import { hideValues } from "../../core/redaction/fields.ts";
+import { Fields, hideValues } from "../../core/redaction/fields.ts";
 import { REDACTED } from "../../core/redaction/needles.ts";
-import type { Call } from "./call.ts";
+import type { Call, Family } from "./call.ts";
 
 const PREVIEW = 256;
 /** Enough that no secret which begins in the preview is cut before it can be recognised. */
@@ -24,18 +24,27 @@ export function shorten({ family }: Call, text: string, length = PREVIEW): strin
   return SENSITIVE.test(short) ? short.replace(SENSITIVE_FIELD, `$1${REDACTED}`) : short;
 }
 
-/** Remembers the values of masked fields, so that no other text of this call or its family shows them. */
-export function masked(call: Call, value: unknown): unknown {
+/** Masks `value`, and remembers what it hid, so that no other text of this family of calls shows it. */
+export function hide(family: Family, fields: Fields | undefined, value: unknown): unknown {
+  if (!fields) return value;
   const found: string[] = [];
-  const shown = call.target?.mask?.mask(value, found) ?? value;
-  if (found.length > 0)
-    call.family.hidden = [...found.slice(0, MOST_HIDDEN / 2), ...call.family.hidden].slice(0, MOST_HIDDEN);
+  const shown = fields.mask(value, found);
+  if (found.length > 0) {
+    family.hidden = [...new Set([...found.slice(0, MOST_HIDDEN / 2), ...family.hidden])].slice(0, MOST_HIDDEN);
+  }
   return shown;
+}
+
+/** The paths of all that is kept out of the call's entry, for one that answers in its place. */
+export const maskOf = ({ mask = [], target }: Call) => [...mask, ...(target?.hidden ?? [])];
+
+export function masked(call: Call, value: unknown): unknown {
+  return hide(call.family, call.mask?.length ? new Fields(maskOf(call)) : call.target?.mask, value);
 }
 
 /** `text` is `value` as JSON, or as it is when it is a string. */
 export function previewOf(call: Call, value: unknown, text: string, scrubbed: boolean): string {
-  const shown = call.target?.mask ? masked(call, value) : value;
+  const shown = masked(call, value);
   const whole = shown === value ? text : typeof shown === "string" ? shown : stringifyJson(shown);
   return shorten(call, scrubbed ? whole : call.runtime.scrubber.text(whole.slice(0, SCANNED)));
 }

@@ -1,7 +1,7 @@
 // Settlement: the call's ending, its keys, its reservation and its journal entry, committed together before the
 // caller is answered.
 
-import { messageOf } from "../../core/failure.ts";
+import { Failure, messageOf } from "../../core/failure.ts";
 import type { JournalEntry } from "../../core/journal.ts";
 import { stringifyJson } from "../../core/json.ts";
 import type { Paused } from "../../core/operator.ts";
@@ -13,6 +13,7 @@ import { type OpenCall, openCalls, steps } from "../state/tables.ts";
 import { type Ended, type Ending, finish, park, pendingOf, seal, withEvent } from "../state/transitions.ts";
 import { newRecord, sealedRequest } from "./admit.ts";
 import type { Call } from "./call.ts";
+import { concludeFailure } from "./conclude.ts";
 import { currentRecord, isOrphaned } from "./ownership.ts";
 import { masked, previewOf, shorten } from "./previews.ts";
 import { reportOverruns } from "./spending.ts";
@@ -183,14 +184,20 @@ export async function settle(call: Call, ending: Ending): Promise<Outcome> {
 
 /** Another process has taken the call, or the run that it is part of: the store says what became of it. */
 export async function taken(call: Call): Promise<Outcome> {
+  const { runtime, open, entry } = call;
   call.interrupted = true;
-  if (call.open) {
-    const present = await presentOutcome(call.runtime, call.id);
-    const ours = await call.runtime.store.transact((tx) => currentRecord(tx, call));
-    if (!ours) return present;
+  if (open) {
+    // Should the store fail here, the call is still pending for all that is known.
+    const ours = await runtime.store.transact((tx) => currentRecord(tx, call)).catch(() => undefined);
+    if (!ours) return presentOutcome(runtime, call.id).catch(() => pendingOf(open));
   }
-  const refusal = call.refuse("crashed", "Another process has taken over the run that this call is part of.");
-  return settle(call, { outcome: refusal, fate: "freed" });
+  const sent = call.wasSent || entry.attempts > 0;
+  const doubt = sent && open?.sent === true;
+  const message = "Another process has taken over the run that this call is part of.";
+  const failure = new Failure(message, { code: "crashed", delivery: doubt ? "lost" : "unsent" });
+  // What may have been written is not made again by the run's new owner.
+  call.interrupted = !call.wrote;
+  return settle(call, concludeFailure(call, failure, doubt));
 }
 
 /** Stores a call that will go on later. */
@@ -202,7 +209,8 @@ export async function suspend(call: Call, how: (open: OpenCall, tx: StoreTransac
     if (!open || isOrphaned(tx, call)) return undefined;
     runtime.lease.hold(tx);
     if (entry.step !== undefined) tx.put(steps, `${entry.parent}/${entry.step}`, { call: call.id });
-    return how({ ...open, entry: { ...entry }, request, progress: call.progress }, tx);
+    const unheard = open.unheard || (!open.waited && call.options.gone?.aborted) || undefined;
+    return how({ ...open, entry: { ...entry }, request, unheard, progress: call.progress }, tx);
   };
   let parked: OpenCall | undefined;
   try {
@@ -221,9 +229,15 @@ export function pause(call: Call, { pausedOn, message: words }: Paused): Promise
   const message = call.runtime.scrubber.text(words);
   call.note("paused", shorten(call, message));
   return suspend(call, (open, tx) => {
+    // A cancelled run goes on at once, to end. One that a substitute answers for can only pass that on, and wait.
+    const ends = open.cancel && !open.substitute;
+    if (open.cancel && open.substitute) {
+      const own = tx.get(steps, `${call.id}/substitute`)?.call;
+      if (own !== undefined) cancelOpenCall(tx, call.runtime, own, "The call was cancelled.");
+    }
     const awaited = pausedOn.map((id) => (id === call.id ? undefined : tx.get(openCalls, id)));
     const waiting = awaited.filter((child) => child && (child.state !== "held" || child.entry.status === "unknown"));
-    if (waiting.length < awaited.length || waiting.length === 0 || open.cancel) {
+    if (waiting.length < awaited.length || waiting.length === 0 || ends) {
       return park(tx, { ...open, state: "ready" }, tx.now);
     }
     for (const child of waiting) {

@@ -1,10 +1,11 @@
-// A fallback, or a cheaper operator, answering in another's place. The first call gives back its reservation and
-// keeps its keys, and becomes a run of one step, so a repeat finds the same outcome even after a crash.
+// A fallback, or a cheaper operator, answering in another's place. The first call settles its own cost, keeps its
+// keys, and becomes a run of one step, so a repeat finds the same outcome even after a crash.
 
 import type { Failure } from "../../core/failure.ts";
 import type { CallError, ErrorCode, Outcome } from "../../core/outcome.ts";
-import { correct } from "../state/ledger.ts";
+import { giveBack } from "../state/ledger.ts";
 import type { Ending } from "../state/transitions.ts";
+import { sealedRequest } from "./admit.ts";
 import type { Call, Vetted } from "./call.ts";
 import { callChild, type Enter } from "./children.ts";
 import { omitFrom } from "./conclude.ts";
@@ -53,7 +54,8 @@ export async function answerBy(enter: Enter, call: Call, name: string, first?: E
       }
     : outcome.error;
   const status = second.status === "refused" && before?.status !== "failed" ? "refused" : "failed";
-  return settle(call, { outcome: omitFrom(call, { status, id, error }), fate: call.wrote ? "held" : "freed" });
+  const fate = call.wrote ? "held" : (first?.fate ?? "freed");
+  return settle(call, { outcome: omitFrom(call, { status, id, error }), fate });
 }
 
 export async function substitute(enter: Enter, call: Call, why: "fallback" | "cheaper", name: string, first: Ending) {
@@ -62,11 +64,12 @@ export async function substitute(enter: Enter, call: Call, why: "fallback" | "ch
   call.note(why, `${call.name} ended with ${code}, so ${name} is called in its place.`);
   if (why === "fallback") runtime.alerts.fellBack(call.name, name);
   if (call.open) {
-    const sent = call.entry.attempts > 0;
-    call.entry.cost = undefined;
+    const reached = call.entry.attempts > 0;
+    const request = sealedRequest(call);
+    if (first.fate === "freed") call.entry.cost = undefined;
     const ours = await amend(call, (open, tx) => {
-      correct(tx, open.holds ?? [], (unit) => (unit === "calls" && sent ? undefined : 0n));
-      return { ...open, entry: { ...call.entry }, holds: [], sent: undefined, substitute: name };
+      if (first.fate === "freed") giveBack(tx, open.holds, reached);
+      return { ...open, entry: { ...call.entry }, request, holds: [], sent: undefined, substitute: name };
     });
     if (!ours) return taken(call);
   }

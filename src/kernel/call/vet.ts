@@ -42,9 +42,8 @@ function find(call: Call): Registered | Refused {
   return latest.version(version, registry) ?? call.refuse("not_found", `${name} has no version ${version}. ${have}`);
 }
 
-/** Also asked before each later attempt, so that a stop holds for a call that was waiting its turn. */
-export function authorize(call: Call, target: Registered): Refused | undefined {
-  const { runtime, caller } = call;
+function authorize(call: Call, target: Registered, caller = call.caller): Refused | undefined {
+  const { runtime } = call;
   const { name, status, held, settings } = target.listing;
   const deny = (rule: string, message: string) => call.refuse("denied", message, { details: { rule } });
   const denial = caller.denial(target);
@@ -64,6 +63,18 @@ export function authorize(call: Call, target: Registered): Refused | undefined {
   }
   if (held) return call.refuse("unavailable", `${name} is held: ${held}`, { details: { rule: "contract" } });
   return undefined;
+}
+
+/** Asked once a call has waited, so that whatever was stopped, disabled or revoked meanwhile holds for it too. */
+export function reauthorize({ call, target, value }: Vetted): Refused | undefined {
+  const { callers, registry } = call.runtime;
+  const caller = callers.current(call.caller);
+  const latest = registry.find(call.name);
+  const present = latest && latest.listing.version === target.listing.version ? latest : target;
+  const refusal = authorize(call, present, caller);
+  if (refusal || caller === call.caller) return refusal;
+  const { denial } = caller.judge(present, value);
+  return denial && call.refuse("denied", denial.message, { details: { rule: denial.rule } });
 }
 
 /** Takes a copy, so that what is checked and approved is what is sent, whatever the caller does with its own. */

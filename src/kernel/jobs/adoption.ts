@@ -27,7 +27,8 @@ function adopt(tx: StoreTransaction, runtime: Runtime, open: OpenCall): JournalE
     : open.durable || (open.waited && open.request !== undefined && !open.sent && !open.cancel);
   if (goesOn) {
     const entry = withEvent(open.entry, { at: tx.now, type: "adopted", message });
-    return park(tx, { ...open, entry, state: "ready", owner: "", fence: open.fence + 1 }, tx.now).entry;
+    const unheard = open.unheard || !open.waited || undefined;
+    return park(tx, { ...open, entry, unheard, state: "ready", owner: "", fence: open.fence + 1 }, tx.now).entry;
   }
   // A read may have reached its tool, and so have cost what it reserved.
   const read = effect === "read" ? { status: "failed" as const, fate: "spent" as const } : {};

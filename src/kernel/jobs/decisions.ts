@@ -60,7 +60,8 @@ export function approve(runtime: Runtime, id: string, decision: Decision = {}): 
   return decide(runtime, id, awaitingApproval, (tx, open) => {
     const message = reasonOf(runtime, decision) || "Approved.";
     const entry = withEvent(open.entry, { at: tx.now, type: "approved", message, by: decision.by });
-    const approval = open.approval && { ...open.approval, approved: true as const };
+    const expiresAt = tx.now + runtime.settings.approvals.expires;
+    const approval = open.approval && { ...open.approval, approved: true as const, expiresAt };
     return park(tx, { ...open, entry, approval, state: "ready" }, tx.now).entry;
   });
 }

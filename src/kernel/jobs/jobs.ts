@@ -148,8 +148,9 @@ export class Jobs {
     // A worker whose record has gone has no rights left.
     const caller = runtime.callers.of(open.entry.worker !== undefined && !worker ? "" : agent, worker);
     if (job.do === "reconcile") return reconcile(runtime, caller, open);
-    const { input, ...options } = open.request ? unseal<Request>(runtime.vault, open.request) : { input: {} };
-    const call = new Call(runtime, caller, operator, input, { ...options, conversation }, { resumes: open });
+    const { input, hidden, mask, ...options } = unseal<Request>(runtime.vault, open.request ?? "");
+    const lineage = { resumes: open, hidden, mask };
+    const call = new Call(runtime, caller, operator, input, { ...options, conversation }, lineage);
     if (open.cancel) call.cancel();
     return enter(call);
   }

@@ -14,10 +14,11 @@ import { resolve } from "./decisions.ts";
 /** Resolves to the write's outcome when the lookup settled it. Never rejects. */
 export async function reconcile(runtime: Runtime, caller: Caller, open: OpenCall): Promise<Outcome | undefined> {
   const { id, operator, conversation, inputHash } = open.entry;
-  const lookup = runtime.registry.find(operator)?.expressions.reconcile;
+  const write = runtime.registry.find(operator);
+  const lookup = write?.expressions.reconcile;
   if (!lookup || !open.request) return undefined;
   try {
-    const { input } = unseal<Request>(runtime.vault, open.request);
+    const { input, hidden } = unseal<Request>(runtime.vault, open.request);
     const key = open.keys[0] ? open.keys[0].id + inputHash : id;
     const call = new Call(
       runtime,
@@ -25,7 +26,7 @@ export async function reconcile(runtime: Runtime, caller: Caller, open: OpenCall
       lookup.call,
       lookup.with.evaluate({ input, key }),
       { conversation },
-      { patient: true },
+      { patient: true, hidden, mask: write.hidden },
     );
     call.entry.parent = id;
     const answer = await enter(call);

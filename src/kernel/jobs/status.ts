@@ -4,7 +4,7 @@ import { LONGEST_TIMER_MS } from "../../core/clock.ts";
 import type { JournalEntry } from "../../core/journal.ts";
 import { type Outcome, type Progress, refused } from "../../core/outcome.ts";
 import type { Transaction } from "../../core/records.ts";
-import type { CancelSignal } from "../api.ts";
+import type { CallOptions, CancelSignal } from "../api.ts";
 import type { Caller } from "../policy/caller.ts";
 import type { Runtime } from "../runtime.ts";
 import { type OpenCall, openCalls, receipts, results, twins } from "../state/tables.ts";
@@ -25,6 +25,7 @@ export interface Waiting extends Asking {
   /** Whether to return as soon as a running call comes to wait, so that the caller can tell a person. */
   untilAsked?: boolean;
   signal?: CancelSignal | undefined;
+  gone?: CallOptions["gone"];
   onProgress?: ((update: Progress) => void) | undefined;
 }
 
@@ -114,13 +115,15 @@ function changeOf(runtime: Runtime, id: string, ms: number, signal: CancelSignal
 }
 
 export async function awaitOutcome(runtime: Runtime, id: string, waiting: Waiting): Promise<Outcome> {
-  const { waitMs = 0, runningMs = 0, signal, onProgress } = waiting;
+  const { waitMs = 0, runningMs = 0, signal, gone, caller, onProgress } = waiting;
   const started = performance.now();
   let wasRunning = false;
   let reported = "";
   for (let pause = 10; ; pause = Math.min(pause * 2, 200)) {
-    const outcome = await presentOutcome(runtime, id, waiting);
-    if (outcome.status !== "pending" || signal?.aborted || runtime.phase !== "open") return outcome;
+    // An answer that nobody is left to hear must stay uncollected, or a repeat would be a second call.
+    const heard = !signal?.aborted && !gone?.aborted;
+    const outcome = await presentOutcome(runtime, id, { caller, collect: heard && waiting.collect });
+    if (outcome.status !== "pending" || !heard || runtime.phase !== "open") return outcome;
     const running = outcome.reason === "running";
     const left = (running ? Math.max(waitMs, runningMs) : waitMs) - (performance.now() - started);
     if (left <= 0 || (wasRunning && !running && waiting.untilAsked)) return outcome;

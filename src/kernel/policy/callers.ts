@@ -16,9 +16,12 @@ export interface WorkerRecord {
 
 export const workerTable = table<WorkerRecord>("worker");
 
+const NOTHING: GrantSettings = { allow: [], ask: [], deny: [{ match: "*" }], budgets: [], confirm: "auto" };
+
 export class Callers {
   #agents = new Map<string, Caller>();
   readonly #workers = new WeakMap<WorkerRecord, { root: Caller; caller: Caller }>();
+  readonly #records = new WeakMap<Caller, WorkerRecord>();
 
   configure(agents: Readonly<Record<string, AgentSettings>>): void {
     this.#agents = new Map(
@@ -31,14 +34,19 @@ export class Callers {
 
   /** An agent that has left the config may call nothing. */
   of(name: string, worker?: WorkerRecord): Caller {
-    const nothing = { allow: [], ask: [], deny: [{ match: "*" }], budgets: [], confirm: "auto" as const };
-    const root = this.#agents.get(name) ?? new Caller(name, [new Grant(`agent:${name}`, nothing)]);
+    const root = this.#agents.get(name) ?? new Caller(name, [new Grant(`agent:${name}`, NOTHING)]);
     if (!worker) return root;
     const known = this.#workers.get(worker);
     if (known?.root === root) return known.caller;
     const grants = worker.levels.map(({ id, settings, expiresAt }) => new Grant(`worker:${id}`, settings, expiresAt));
     const caller = new Caller(name, [...root.grants, ...grants], worker.id, worker.expiresAt);
     this.#workers.set(worker, { root, caller });
+    this.#records.set(caller, worker);
     return caller;
+  }
+
+  /** The same caller under the present config, which may have been reloaded since its call began. */
+  current(caller: Caller): Caller {
+    return this.of(caller.name, this.#records.get(caller));
   }
 }

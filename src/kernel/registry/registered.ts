@@ -45,6 +45,8 @@ export class Registered {
   readonly placement: Placement;
   readonly operator: Operator;
   readonly listing: Listing;
+  /** The paths of the fields that are kept out of the journal. */
+  readonly hidden: readonly string[];
   readonly mask: Fields | undefined;
   readonly omit: Fields | undefined;
   #expressions: Expressions | undefined;
@@ -59,6 +61,7 @@ export class Registered {
     const mask = steps.reduce((all, step) => all.concat(step?.settings.mask ?? []), settings.mask ?? []);
     const hidden = settings.omit ? [...mask, ...settings.omit] : mask;
     const { effect, risk } = natureOf(placement);
+    this.hidden = hidden;
     this.mask = hidden.length > 0 ? new Fields(hidden) : undefined;
     this.omit = settings.omit?.length ? new Fields(settings.omit) : undefined;
     this.listing = {

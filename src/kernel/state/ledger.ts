@@ -123,6 +123,11 @@ export function correct(tx: Transaction, holds: readonly Hold[], actual: (unit: 
   }
 }
 
+/** Undoes reservations. A call that `reached` its tool still counts as a call, whatever the tool made of it. */
+export function giveBack(tx: Transaction, holds: readonly Hold[] | undefined, reached: boolean): void {
+  correct(tx, holds ?? [], (unit) => (unit === "calls" && reached ? undefined : 0n));
+}
+
 export function describeUse({ owner, unit, per, limit, used }: BudgetUse): string {
   const whose = owner === "space" ? "the Space" : owner.replace(":", " ");
   return `${used} of the ${limit} ${unit} that ${whose} may spend ${per === "lifetime" ? "in all" : `per ${per}`} is used`;

@@ -18,6 +18,9 @@ export interface Request {
   key?: string;
   priority?: Priority;
   trace?: Readonly<Record<string, string>>;
+  /** What other calls have asked to be kept out of its entry: values, and the paths of fields. */
+  hidden?: string[];
+  mask?: readonly string[];
 }
 
 export interface ApprovalRequest {
@@ -27,6 +30,7 @@ export interface ApprovalRequest {
   contract: string;
   cost: Record<string, string>;
   requestedAt: number;
+  /** By when it must be decided and, once it is approved, begun. */
   expiresAt: number;
   approved?: true;
 }
@@ -52,6 +56,8 @@ export interface OpenCall {
   waited?: true;
   /** It has waited for a person, so a repeat of it is the same call until its result has been collected. */
   asked?: true;
+  /** Its caller had gone before it could be answered `pending`, and so may make it again. */
+  unheard?: true;
   /** Someone will ask for its result. */
   wanted?: true;
   keys: KeyHold[];

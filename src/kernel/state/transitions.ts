@@ -9,7 +9,7 @@ import type { StoreTransaction } from "../../store/batch.ts";
 import type { KernelSettings } from "../settings.ts";
 import type { Amounts } from "./amounts.ts";
 import { freeKeys, isBrief, renewKeys } from "./keys.ts";
-import { correct } from "./ledger.ts";
+import { correct, giveBack } from "./ledger.ts";
 import { type OpenCall, openCalls, receipts, results, steps, twins, wake } from "./tables.ts";
 
 export type Ended = Exclude<Outcome, Pending>;
@@ -89,8 +89,9 @@ function settleTwin(tx: Transaction, open: OpenCall, { outcome, fate, unheard }:
   } else if (asked && (open.keys.length === 0 || fate === "freed") && !open.cancel) {
     put("uncollected", keptUntil);
     return true;
-  } else if (keyless && fate !== "freed" && (unheard || state === "held")) put("unheard", tx.now + TWIN_WINDOW_MS);
-  else if (other) tx.delete(twins, twin);
+  } else if (keyless && fate !== "freed" && (unheard || open.unheard || state === "held")) {
+    put("unheard", tx.now + TWIN_WINDOW_MS);
+  } else if (other) tx.delete(twins, twin);
   return false;
 }
 
@@ -125,8 +126,7 @@ export function finish(
   const keysUntil = tx.now + Math.max(0, ...keys.map(({ ttl }) => ttl ?? Number.POSITIVE_INFINITY));
   const until = (time: number) => (Number.isFinite(time) ? time : undefined);
 
-  // A call that reached its tool counts as a call, whatever the tool made of it.
-  if (fate === "freed") correct(tx, holds, (unit) => (unit === "calls" && attempts > 0 ? undefined : 0n));
+  if (fate === "freed") giveBack(tx, holds, attempts > 0);
   else if (actual) correct(tx, holds, (unit) => actual.get(unit));
   if (fate === "freed") freeKeys(tx, open);
   else if (outcome.status === "unknown") renewKeys(tx, open, true);
