@@ -16,7 +16,7 @@ import { type Attempted, attempt } from "./attempts.ts";
 import type { Admitted, Call } from "./call.ts";
 import { loadSteps } from "./children.ts";
 import { conclude, concludeFailure } from "./conclude.ts";
-import { defer, joinBatch } from "./pressure.ts";
+import { asMerged, defer, joinBatch } from "./pressure.ts";
 import { pause, settle, taken, withdraw } from "./settle.ts";
 import { answerBy, fallbackFor, substitute } from "./substitute.ts";
 import { takeTurn } from "./turns.ts";
@@ -81,10 +81,7 @@ async function close(admitted: Admitted, attempted: Attempted): Promise<Outcome>
 async function merge(admitted: Admitted, batch: Parameters<typeof joinBatch>[2]): Promise<Outcome> {
   const answer = await joinBatch(enter, admitted, batch);
   if (answer instanceof Failure) return close(admitted, { failure: answer, doubt: false });
-  const ending = await conclude(admitted, answer);
-  if (ending.outcome.status === "ok") ending.outcome.servedBy = batch.call;
-  // The batch was charged in its members' place.
-  return settle(admitted.call, { ...ending, fate: "freed", actual: undefined });
+  return settle(admitted.call, asMerged(admitted, batch, await conclude(admitted, answer)));
 }
 
 /** Answers a repeat with the outcome of the call that it repeats, waiting while that one runs. */
@@ -94,6 +91,7 @@ async function share(call: Call, original: string, replay: boolean): Promise<Out
   const outcome = await awaitOutcome(runtime, original, {
     runningMs,
     signal: stop,
+    gone: options.gone,
     onProgress: options.onProgress,
     collect: true,
   });
