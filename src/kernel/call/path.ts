@@ -27,7 +27,7 @@ async function walk(call: Call): Promise<Outcome> {
   if (call.open?.durable || call.open?.substitute) await loadSteps(call);
   const starting = runtime.starting(call.name);
   if (starting) await call.sleep(Math.min(call.deadline - Date.now(), SOURCE_WAIT_MS), starting);
-  const closed = whyClosed(call) ?? (options.turn && (await takeTurn(call, options.turn)));
+  const closed = whyClosed(call);
   if (closed) return refuse(call, closed);
   if (call.open?.substitute) {
     call.target = runtime.registry.find(call.name);
@@ -35,6 +35,8 @@ async function walk(call: Call): Promise<Outcome> {
   }
 
   const vetted = await vet(call);
+  const paused = options.turn && (await takeTurn(call, options.turn));
+  if (paused) return refuse(call, paused);
   if ("refusal" in vetted) return refuse(call, vetted.refusal);
 
   const admission = await admit(vetted);

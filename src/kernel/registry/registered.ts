@@ -31,7 +31,8 @@ interface Placer {
 const RISKS: readonly Risk[] = ["low", "medium", "high"];
 
 function natureOf({ operator, settings, steps }: Placement): { effect: Effect; risk: Risk } {
-  if (steps) {
+  // A plan makes none of its steps' calls itself.
+  if (steps && operator.kind !== "plan") {
     const ranks = steps.map((step) => RISKS.indexOf(step?.risk ?? "medium"));
     const writes = settings.effect === "write" || steps.some((step) => step?.effect !== "read");
     return { effect: writes ? "write" : "read", risk: settings.risk ?? RISKS[Math.max(0, ...ranks)] ?? "low" };
