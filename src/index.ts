@@ -6,6 +6,9 @@ export { ConfigError, Failure, type FailureOptions, type Problem, Rejection, Req
 export type { JournalEntry, JournalEvent, JournalFilter, JournalPage } from "./core/journal.ts";
 export type { Contract, Listing, RunContext } from "./core/operator.ts";
 export type { CallError, ErrorCode, Failed, Ok, Outcome, Pending, Progress, Refused, Unknown } from "./core/outcome.ts";
+export { type Chat, type ChatOptions, openChat } from "./faces/chat/chat.ts";
+export type { ChatEnd, ChatEvent, ChatItem } from "./faces/chat/events.ts";
+export type { WidgetView } from "./faces/widgets/view.ts";
 export type {
   Agent,
   Alert,
@@ -18,6 +21,7 @@ export type {
   Worker,
 } from "./kernel/api.ts";
 export type { SpawnOptions } from "./kernel/settings.ts";
+export type { RunView, StepView } from "./plans/run.ts";
 export type { Login, Secrets } from "./secrets/credentials.ts";
 export type { LoginOptions } from "./secrets/oauth/login.ts";
 export type { IssuedToken, Tokens } from "./secrets/tokens.ts";

@@ -6,6 +6,7 @@ import type { Health } from "../core/source.ts";
 import type { Space } from "../kernel/api.ts";
 import type { Pins } from "../kernel/contracts/pins.ts";
 import type { KernelSettings } from "../kernel/settings.ts";
+import type { Plans } from "../plans/plans.ts";
 import type { Skills } from "../skills/skills.ts";
 import type { ReviewSettings } from "./settings.ts";
 
@@ -17,6 +18,7 @@ export interface Reviewable extends Space {
   readonly problems: readonly Problem[];
   readonly contracts: Pins;
   readonly skills: Skills;
+  readonly plans: Plans;
   readonly scrubber: { value<Value>(value: Value): Value };
   problemsWith(contracts: Supposed): Problem[];
   place(problem: Problem): { file: string; line?: number } | undefined;

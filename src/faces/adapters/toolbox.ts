@@ -50,6 +50,22 @@ export function textForModel(outcome: Outcome): string {
   return [...blocks, outcomeNotes(outcome)].filter(Boolean).join("\n");
 }
 
+/** Makes a reply's calls together, except that plan control waits for those before it, which its step is judged by. */
+export async function inOrder<Call extends { name: string }, Result>(
+  agent: Agent,
+  calls: readonly Call[],
+  make: (call: Call) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Promise<Result>[] = [];
+  for (const call of calls) {
+    const isControl = agent.describe(call.name)?.source === "plans";
+    if (isControl) await Promise.all(results);
+    results.push(make(call));
+    if (isControl) await Promise.all(results);
+  }
+  return Promise.all(results);
+}
+
 /** Gives the function that makes a model's calls. `given` is the arguments, or their JSON text. */
 export function callerFor(agent: Agent, options: ToolOptions = {}) {
   const { conversation, waitMs, timeoutMs, request, bulk = asksForAll(request ?? ""), onOutcome } = options;

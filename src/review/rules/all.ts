@@ -4,6 +4,7 @@ import { descriptionRules } from "./descriptions.ts";
 import { governanceRules } from "./governance.ts";
 import { inputRules } from "./inputs.ts";
 import { nameRules } from "./names.ts";
+import { planRules } from "./plans.ts";
 import { resultRules } from "./results.ts";
 import { setupRules } from "./setup.ts";
 
@@ -15,4 +16,5 @@ export const RULES: readonly Rule[] = [
   ...inputRules,
   ...resultRules,
   ...governanceRules,
+  ...planRules,
 ];
