@@ -48,6 +48,8 @@ export const journalFilter = z
   })
   .partial();
 
+export const exportFormat = z.enum(["jsonl", "csv"]);
+
 export const callParameters = z
   .strictObject({
     version: wholeNumber(1).describe("Which version of a skill to run."),

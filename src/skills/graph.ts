@@ -23,6 +23,21 @@ function box(node: string, { callee, retries, next }: Step, { id, when, forEach,
   return callee.writes ? `${node}[[${text}]]` : `${node}[${text}]`;
 }
 
+export interface OutlineStep {
+  id: string;
+  call: string;
+  /** The ids of the steps that must end first. */
+  after: string[];
+}
+
+/** The same graph, for those who draw it themselves. */
+export const outline = ({ steps }: Program): OutlineStep[] =>
+  steps.map(({ id, callee, waitsFor }) => ({
+    id,
+    call: callee.name,
+    after: waitsFor.flatMap((at) => steps[at]?.id ?? []),
+  }));
+
 export function mermaid({ steps, recipe }: Program): string {
   const lines = ["input([input])"];
   for (const [position, step] of steps.entries()) {

@@ -4,7 +4,7 @@
 import { Failure, type Problem } from "../core/failure.ts";
 import type { Operator } from "../core/operator.ts";
 import { type ExampleResult, runExamples } from "./examples.ts";
-import { mermaid } from "./graph.ts";
+import { mermaid, type OutlineStep, outline } from "./graph.ts";
 import { type Lookup, linkAll, type Programs } from "./linker.ts";
 import { calleesOf, type Program } from "./program.ts";
 import type { Version } from "./recipe.ts";
@@ -24,6 +24,7 @@ export interface Inspection extends Findings {
   test(): Promise<ExampleResult[]>;
   /** Mermaid text; undefined when there is no such skill or version. */
   graph(name: string, version?: number): string | undefined;
+  outline(name: string, version?: number): OutlineStep[] | undefined;
   /**
    * The steps of the latest version, nested ones included, whose operators `may` refuses. `certain` is false for one
    * that a run can do without: it has a `when` or a `forEach`, is a handler, or may fail without ending the run.
@@ -133,15 +134,15 @@ export async function openSkills(settings: SkillsSettings, host: SkillsHost): Pr
 
     inspect(catalog) {
       const programs = linkAll(versions, catalog, current);
+      const drawn = <Form>(name: string, version: number | undefined, draw: (program: Program) => Form) => {
+        const program = versionsOf(programs, name).find(({ recipe }) => recipe.version === (version ?? recipe.version));
+        return program && draw(program);
+      };
       return {
         ...findings(programs),
         test: async () => (await Promise.all(written(programs).map(runExamples))).flat(),
-        graph(name, version) {
-          const program = versionsOf(programs, name).find(
-            ({ recipe }) => recipe.version === (version ?? recipe.version),
-          );
-          return program && mermaid(program);
-        },
+        graph: (name, version) => drawn(name, version, mermaid),
+        outline: (name, version) => drawn(name, version, outline),
         obstacles: (name, may) => obstaclesIn(versionsOf(programs, name)[0], may),
       };
     },

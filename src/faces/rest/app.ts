@@ -12,6 +12,7 @@ import { stringifyJson } from "../../core/json.ts";
 import { bearerToken, challenge } from "../http/bearer.ts";
 import { BadBody, readJson } from "../http/body.ts";
 import { describeProblems } from "../parameters.ts";
+import { CONSOLE_FILES, sendConsoleFile } from "./console.ts";
 import { openApiDocument } from "./openapi.ts";
 import { HttpError, type Request, type Role, type Route } from "./route.ts";
 import { routes } from "./routes.ts";
@@ -113,6 +114,10 @@ export function restApp(kernel: Kernel): Hono<Env> {
     document ??= openApiDocument(routes);
     return send(env.outgoing, 200, document);
   });
+
+  for (const [path, file] of Object.entries(CONSOLE_FILES)) {
+    app.get(path, ({ env }) => sendConsoleFile(file, env.incoming, env.outgoing).then(() => RESPONSE_ALREADY_SENT));
+  }
 
   app.notFound(({ env, req }) => {
     const methods = new Set(routes.map((route) => route.method));

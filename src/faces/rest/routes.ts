@@ -6,9 +6,10 @@ import { operatorRoutes } from "./routes/operators.ts";
 import { overviewRoutes } from "./routes/overview.ts";
 import { reviewRoutes } from "./routes/review.ts";
 import { stopRoutes } from "./routes/stops.ts";
+import { telemetryRoutes } from "./routes/telemetry.ts";
 import { workerRoutes } from "./routes/workers.ts";
 
-/** Every route under /v1. */
+/** Every route that needs a token. */
 export const routes: readonly Route[] = [
   ...operatorRoutes,
   ...callRoutes,
@@ -16,6 +17,7 @@ export const routes: readonly Route[] = [
   ...approvalRoutes,
   ...workerRoutes,
   ...stopRoutes,
+  ...telemetryRoutes,
   ...overviewRoutes,
   ...reviewRoutes,
 ];

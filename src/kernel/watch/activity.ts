@@ -1,4 +1,4 @@
-// Calls over time. They are tallied by the minute in memory, and added every few seconds to one record for each
+// Calls over time. They are tallied in memory, and added every few seconds to one record for each
 // point of each chart, so that drawing a chart costs the same however large the journal is.
 
 import type { Clock } from "../../core/clock.ts";
@@ -18,7 +18,9 @@ interface Slot {
 
 const slots = table<Slot>("activity");
 const MINUTE = 60_000;
-const SPANS: Record<ActivitySpan, { stepMs: number; points: number }> = {
+const FINEST_MS = 10_000;
+const SPANS = {
+  minutes: { stepMs: FINEST_MS, points: 60 },
   hour: { stepMs: MINUTE, points: 60 },
   day: { stepMs: 15 * MINUTE, points: 96 },
   week: { stepMs: 120 * MINUTE, points: 84 },
@@ -41,11 +43,11 @@ export class Activity {
   /** Counts a call that has just ended. */
   record(entry: JournalEntry): void {
     const { status, durationMs = 0, cost } = entry;
-    const minute = Math.floor(this.#clock() / MINUTE);
-    let slot = this.#fresh.get(minute);
+    const tick = Math.floor(this.#clock() / FINEST_MS);
+    let slot = this.#fresh.get(tick);
     if (!slot) {
       slot = empty();
-      this.#fresh.set(minute, slot);
+      this.#fresh.set(tick, slot);
     }
     slot.calls[status] = (slot.calls[status] ?? 0) + 1;
     if (isTimed(entry)) addDuration(slot.durations, durationMs);
@@ -57,9 +59,9 @@ export class Activity {
     if (fresh.size === 0) return;
     this.#fresh = new Map();
     await this.#records.transact((tx) => {
-      for (const [minute, more] of fresh) {
+      for (const [tick, more] of fresh) {
         for (const [span, { stepMs, points }] of Object.entries(SPANS)) {
-          const at = floor(minute * MINUTE, stepMs);
+          const at = floor(tick * FINEST_MS, stepMs);
           const { calls, spent, durations } = tx.get(slots, idOf(span, at)) ?? empty();
           const sum = {
             calls: added(calls, more.calls),

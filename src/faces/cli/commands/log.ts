@@ -1,11 +1,17 @@
+import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Option } from "commander";
 import type { JournalEntry, JournalFilter } from "../../../core/journal.ts";
 import type { Space } from "../../../kernel/api.ts";
-import { journalFilter } from "../../parameters.ts";
+import { exportJournal } from "../../../telemetry/export.ts";
+import { exportFormat, journalFilter } from "../../parameters.ts";
 import { callTree } from "../../space-view.ts";
+import { reserveStdout } from "../../stdout.ts";
+import { visibleJson } from "../../visible.ts";
 import { readOptions } from "../arguments.ts";
 import { type Cli, UsageError } from "../cli.ts";
 import type { Define } from "../commands.ts";
+import { writeLine } from "../terminal.ts";
 import { journalTable, timeline } from "../views/journal.ts";
 
 const POLL_MS = 200;
@@ -37,6 +43,11 @@ async function follow(cli: Cli, space: Space, filter: JournalFilter): Promise<vo
   }
 }
 
+async function exportTo(lines: AsyncIterable<string>): Promise<void> {
+  if (!process.stdout.isTTY) return pipeline(lines, reserveStdout(), { end: false });
+  for await (const text of lines) writeLine("stdout", visibleJson(text.replaceAll("\r\n", "\n").trimEnd()));
+}
+
 export const define: Define = (command, cli) => {
   command
     .argument("[id]", "one call: shows its timeline, and its steps as a tree")
@@ -51,11 +62,16 @@ export const define: Define = (command, cli) => {
     .option("--since <time>", "how long ago (15m, 2d), or an ISO date or time")
     .option("--until <time>", "as --since")
     .option("--before <id>", "only calls older than this one, to page back")
+    .addOption(
+      new Option("--export <format>", "write every call that matches, oldest first")
+        .choices(exportFormat.options)
+        .conflicts(["follow", "limit"]),
+    )
     .action(async (id: string | undefined, options) => {
       const given = Object.entries(readOptions(journalFilter, options)).filter(([, value]) => value !== undefined);
       const filter: JournalFilter = Object.fromEntries(given);
-      if (id !== undefined && (given.length > 0 || options.follow)) {
-        throw new UsageError("Give one call's id, or filters and --follow, but not both.");
+      if (id !== undefined && (given.length > 0 || options.follow || options.export)) {
+        throw new UsageError("Give one call's id, or filters with --follow or --export, but not both.");
       }
       if (options.follow && (filter.until ?? filter.before) !== undefined) {
         throw new UsageError("--follow shows new calls, so it takes no --until or --before.");
@@ -65,6 +81,7 @@ export const define: Define = (command, cli) => {
         const tree = await callTree(space, id);
         return cli.print(tree, () => timeline(tree));
       }
+      if (options.export) return exportTo(exportJournal(space, options.export, filter));
       if (options.follow) return follow(cli, space, filter);
       const { results, next } = await space.calls(filter);
       cli.print(results, () =>

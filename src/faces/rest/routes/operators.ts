@@ -1,6 +1,8 @@
 import * as z from "zod";
+import { RequestError } from "../../../core/failure.ts";
 import { operatorStatus } from "../../../core/settings.ts";
 import { adminView, operatorView } from "../../operator-view.ts";
+import { callParameters } from "../../parameters.ts";
 import { findOperator, listOperators } from "../../space-view.ts";
 import { listOf, pageOf, paging } from "../paging.ts";
 import { route } from "../route.ts";
@@ -56,6 +58,21 @@ export const operatorRoutes = [
     answer: operator,
     handle({ space, agent, by, params }) {
       return (by === undefined ? operatorView : adminView)(findOperator(space, agent, params.name));
+    },
+  }),
+  route({
+    id: "listSteps",
+    method: "GET",
+    path: "/v1/operators/{name}/steps",
+    role: "admin",
+    summary: "List a skill's steps, each with those that it waits for",
+    query: callParameters.pick({ version: true }),
+    answer: listOf(z.object({ id: text, call: text, after: z.array(text) })),
+    handle({ space, params, query }) {
+      const { name } = findOperator(space, undefined, params.name);
+      const steps = space.skills.inspect(space.catalog).outline(name, query.version);
+      if (!steps) throw new RequestError("not_found", `${name} is not a skill, or has no such version.`);
+      return { results: steps, total: steps.length };
     },
   }),
   route({

@@ -34,6 +34,17 @@ const alert = z.object({
   operator: text.optional(),
 });
 
+const point = z.object({
+  at: instant,
+  ok: z.int(),
+  refused: z.int(),
+  failed: z.int(),
+  unknown: z.int(),
+  spent: z.record(text, z.number()).describe("By unit."),
+  p50Ms: z.number().optional(),
+  p95Ms: z.number().optional(),
+});
+
 const list = { method: "GET", role: "admin", query: paging } as const;
 
 export const overviewRoutes = [
@@ -84,6 +95,15 @@ export const overviewRoutes = [
       const all = Array.from(await space.usage(), ([name, figures]) => ({ name, ...figures }));
       return pageOf(all, query);
     },
+  }),
+  route({
+    ...list,
+    id: "listActivity",
+    path: "/v1/activity",
+    summary: "List the calls, errors, latency and spend of the last hour, day or week, in even steps",
+    query: z.strictObject({ span: z.enum(["hour", "day", "week"]).default("hour") }),
+    answer: listOf(point),
+    handle: async ({ space, query }) => pageOf(await space.activity(query.span), {}),
   }),
   route({
     ...list,
