@@ -1,30 +1,18 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+// What the kernel relies on, on every database.
+
+import { randomBytes } from "node:crypto";
+import { describe, expect, test } from "vitest";
 import { mirror, table } from "../../src/core/records.ts";
-import { connectSqlite } from "../../src/store/sqlite/driver.ts";
-import { openStore } from "../../src/store/store.ts";
 import { movableClock, times } from "../support/kernel.ts";
-import { scratch } from "../support/paths.ts";
+import { postgresForFile } from "../support/stores.ts";
+import { connect, entry, newFile, things } from "./connect.ts";
 
-const things = table("thing");
-const entry = (id, more) => ({ id, at: 1, agent: "a", operator: "o", status: "ok", attempts: 1, ...more });
-const newFile = () => join(scratch(), "state.db");
+const postgres = await postgresForFile();
+const stores = [["SQLite", newFile], ...(postgres ? [["PostgreSQL", postgres.newDatabase]] : [])];
 
-async function connect(location, clock = Date.now) {
-  const store = await openStore(location, clock);
-  let closed;
-  const close = () => {
-    closed ??= store.close();
-    return closed;
-  };
-  onTestFinished(close);
-  return { one: await store.space("one"), two: await store.space("two"), close };
-}
-
-describe("records", () => {
+describe.each(stores)("records on %s", (_, newStore) => {
   test("are changed atomically from several connections", async () => {
-    const location = newFile();
+    const location = await newStore();
     const stores = await times(3, () => connect(location));
     const seen = await times(300, (n) =>
       stores[n % 3].one.transact(
@@ -40,7 +28,7 @@ describe("records", () => {
   });
 
   test("of a transaction that throws are dropped, and those that share its commit are kept", async () => {
-    const { one } = await connect(newFile());
+    const { one } = await connect(await newStore());
     const broken = (tx) => {
       tx.put(things, "a", "spoilt");
       tx.journal(entry("call_1"));
@@ -56,7 +44,7 @@ describe("records", () => {
   });
 
   test("keep any text, are listed in order within bounds, and belong to one Space", async () => {
-    const { one, two } = await connect(newFile());
+    const { one, two } = await connect(await newStore());
     const value = { text: "nul \u0000 quote ' emoji 😀 lone \ud800" };
     await one.transact((tx) => ["b/2", "a/1", "b/1", "b/é", "c"].map((id) => tx.put(things, id, value)));
     const ids = async (range) => (await one.list(things, range)).map(({ id }) => id);
@@ -69,9 +57,33 @@ describe("records", () => {
     ]);
   });
 
+  test("may have any id, of any length", async () => {
+    const { one } = await connect(await newStore());
+    const long = randomBytes(4000).toString("hex");
+    const ids = ["", "B", "a", "a\u0000", "a\u0000b", "a\u0001", "a\u0002", "b'\\", `x${long}`, "\uff5e", "😀"];
+    await one.transact((tx) => ids.toReversed().map((id) => tx.put(things, id, id)));
+    expect(await one.list(things)).toEqual(ids.map((id) => ({ id, value: id })));
+    expect([await one.get(things, `x${long}`), await one.get(things, `x${long}y`)]).toEqual([`x${long}`, undefined]);
+    await one.transact((tx) => ["\ud800", "\ud801"].map((id) => tx.put(things, id, 1)));
+    expect(await one.get(things, "\ud800")).toBe(1);
+  });
+
+  test("are read as another connection left them, however many reads depend on each other", async () => {
+    const location = await newStore();
+    const [here, there] = [(await connect(location)).one, (await connect(location)).one];
+    const link = (store, ids) => store.transact((tx) => ids.map((id, n) => tx.put(things, id, ids[n + 1] ?? null)));
+    const follow = (tx, id) => (id ? id + follow(tx, tx.get(things, id)) : "");
+    await link(here, [..."abcdef"]);
+    await link(there, [..."afedcb"]);
+    await here.transact((tx) => tx.put(things, "path", follow(tx, "a")));
+    expect(await there.transact((tx) => tx.get(things, "path"))).toBe("afedcb");
+    await there.transact((tx) => tx.delete(things, "e"));
+    expect(await here.transact((tx) => follow(tx, "a"))).toBe("afe");
+  });
+
   test("expire", async () => {
     const clock = movableClock();
-    const { one } = await connect(newFile(), clock);
+    const { one } = await connect(await newStore(), clock);
     await one.transact((tx) => tx.put(things, "a", 1, tx.now + 60_000));
     clock.advance(61_000);
     expect([
@@ -83,7 +95,7 @@ describe("records", () => {
   });
 
   test("in a watched table reach a mirror here at once, and elsewhere at its next poll", async () => {
-    const location = newFile();
+    const location = await newStore();
     const [here, there] = [(await connect(location)).one, (await connect(location)).one];
     const watched = table("watched", { watched: true });
     const mirrors = [await mirror(here, watched), await mirror(there, watched)];
@@ -94,9 +106,9 @@ describe("records", () => {
   });
 });
 
-describe("the journal", () => {
+describe.each(stores)("the journal on %s", (_, newStore) => {
   test("holds each call once, in its last state, apart from other Spaces", async () => {
-    const { one, two } = await connect(newFile());
+    const { one, two } = await connect(await newStore());
     await one.transact((tx) => tx.journal(entry("call_1", { status: "pending" })));
     await Promise.all([
       one.transact((tx) => tx.journal(entry("call_1", { resource: "r" }))),
@@ -111,62 +123,52 @@ describe("the journal", () => {
     ]).toEqual([0, 1, undefined]);
   });
 
+  test("is filtered by any text, and paged from either end", async () => {
+    const { one } = await connect(await newStore());
+    const odd = `\u0000${randomBytes(4000).toString("hex")}`;
+    await times(6, (n) => one.append(entry(`call_${n}`, n % 2 ? { resource: odd, status: "failed" } : { agent: "b" })));
+    const ids = async (query) => (await one.entries(query, 2)).map(({ id }) => id.slice(5)).join("");
+    expect([
+      await ids({ resource: odd }),
+      await ids({ resource: `${odd}x` }),
+      await ids({ status: "failed", before: "call_5" }),
+      await ids({ agent: "b", status: "ok", order: "oldest", after: "call_0" }),
+      await one.count({}, 4),
+    ]).toEqual(["53", "", "31", "24", 4]);
+  });
+
+  test("is pruned of old calls, except those that wait or are unknown", async () => {
+    const { one } = await connect(await newStore());
+    await times(4, (n) =>
+      one.transact((tx) => tx.journal(entry(`call_${n}`, { status: ["pending", "unknown"][n] ?? "ok" }))),
+    );
+    await one.prune("call_3", 10);
+    expect((await one.entries({}, 10)).map(({ id }) => id)).toEqual(["call_3", "call_1", "call_0"]);
+  });
+
+  test("shows a follower every entry that several connections write", async () => {
+    const location = await newStore();
+    const [{ one: follower }, ...writers] = await times(4, () => connect(location));
+    let { cursor } = await follower.changes(undefined, 7);
+    const written = times(3, async (w) => {
+      for (let n = 0; n < 100; n++) await writers[w].one.append(entry(`call_${w}_${n}`));
+    });
+    const seen = new Set();
+    const follow = async () => {
+      const page = await follower.changes(cursor, 7);
+      for (const { id } of page.results) seen.add(id);
+      cursor = page.cursor;
+      return seen.size;
+    };
+    await expect.poll(follow, { interval: 1 }).toBe(300);
+    await written;
+  });
+
   test("takes many entries at once and loses none", async () => {
-    const location = newFile();
+    const location = await newStore();
     const { one, close } = await connect(location);
     await times(20_000, (n) => one.append(entry(`call_${n}`, { input: "x".repeat(100) })));
     await close();
     expect(await (await connect(location)).one.count({}, 1e6)).toBe(20_000);
-  });
-});
-
-describe("a SQLite store", () => {
-  test("files what a killed process had spooled, even with a torn last line", async () => {
-    const location = newFile();
-    const spooled = join(`${location}-spool`, "1000-killed.log");
-    mkdirSync(`${location}-spool`);
-    appendFileSync(spooled, `one\t${JSON.stringify(entry("call_1"))}\n\0\0\0\none\t{"id":"call_2","ag`);
-    expect(await (await connect(location)).one.entries({}, 10)).toEqual([entry("call_1")]);
-    expect(existsSync(spooled)).toBe(false);
-  });
-
-  test("leaves one private file when it is closed", async () => {
-    const location = newFile();
-    const { one, close } = await connect(location);
-    await one.append(entry("call_1"));
-    await close();
-    expect([readdirSync(`${location}-spool`), existsSync(`${location}-wal`), statSync(location).mode & 0o077]).toEqual([
-      [],
-      false,
-      0,
-    ]);
-  });
-
-  test("waits for another process's lock without blocking this one", async () => {
-    const location = newFile();
-    const { one } = await connect(location);
-    const other = connectSqlite(location);
-    other.exec("BEGIN IMMEDIATE");
-    setTimeout(() => other.close(), 100);
-    await one.transact((tx) => tx.put(things, "a", 1));
-    expect(await one.get(things, "a")).toBe(1);
-  });
-
-  test.each([
-    ["a newer release's", "PRAGMA application_id = 1953198702; PRAGMA user_version = 999", "Upgrade toolkernel"],
-    ["another program's", "CREATE TABLE orders (id)", "another program's"],
-  ])("refuses %s file, and leaves it as it was", async (_, sql, why) => {
-    const location = newFile();
-    const db = connectSqlite(location);
-    db.exec(sql);
-    await expect(connect(location)).rejects.toThrow(why);
-    expect({ ...db.prepare("PRAGMA journal_mode").get() }).toEqual({ journal_mode: "delete" });
-    db.close();
-  });
-
-  test("refuses a file that is no database", async () => {
-    const location = newFile();
-    writeFileSync(location, "Some notes, long enough to be read as a header of a database file.".repeat(9));
-    await expect(connect(location)).rejects.toThrow(`${location} cannot be opened`);
   });
 });

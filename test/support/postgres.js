@@ -15,7 +15,7 @@ const folders = [
   ...process.env.PATH.split(delimiter),
   ...(existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, "bin")) : []),
 ];
-const bin = folders.find((folder) => existsSync(join(folder, "initdb")) && existsSync(join(folder, "postgres")));
+const bin = folders.find((folder) => ["initdb", "postgres", "pg_dump"].every((name) => existsSync(join(folder, name))));
 export const hasPostgres = bin !== undefined;
 
 export async function freePort() {
@@ -70,6 +70,9 @@ export async function startPostgres(settings = {}) {
   const cluster = {
     url,
     bin,
+    get pid() {
+      return server.pid;
+    },
     async start() {
       server = spawn(join(bin, "postgres"), args, { ...as, stdio: "ignore" });
       exited = once(server, "exit");
@@ -84,10 +87,13 @@ export async function startPostgres(settings = {}) {
       await exited;
     },
     async close() {
+      process.off("exit", abandon);
       await cluster.crash();
       rmSync(folder, { recursive: true, force: true });
     },
   };
+  const abandon = () => server.kill("SIGQUIT");
+  process.on("exit", abandon);
   await cluster.start();
   return cluster;
 }
