@@ -6,28 +6,11 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
-import { createKernel } from "../../src/index.ts";
 import { startBank } from "../support/bank.ts";
+import { judge, tallyOf } from "./judge.ts";
+import { planOf } from "./plan.ts";
 
-export const CRASH_POINTS = [
-  "during admission",
-  "after the intent",
-  "before dispatch",
-  "after the effect",
-  "before settlement",
-  "before the answer",
-  "at random",
-];
-const FAULTS = ["500", "hang", "reset", "400", "503 first", "409"];
 const CALLERS = 24;
-
-function seeded(seed) {
-  let state = seed;
-  return () => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return state / 2 ** 32;
-  };
-}
 
 /** A process that is started again whenever it dies. `send` resolves to undefined when it dies first. */
 function supervised(args, folder, onKilled) {
@@ -68,70 +51,6 @@ function supervised(args, folder, onKilled) {
     },
   };
   return node;
-}
-
-function planOf({ writes, kills, seed }) {
-  const random = seeded(seed);
-  const pick = (list) => list[Math.floor(random() * list.length)];
-  // Crashes come in the first 70%, while there is budget left for a write to reach every point.
-  const every = Math.floor((writes * 0.7) / kills);
-  return Array.from({ length: writes }, (_, n) => {
-    const crash =
-      n % every === every - 1 && n < every * kills
-        ? CRASH_POINTS[Math.floor(n / every) % CRASH_POINTS.length]
-        : undefined;
-    const fault = !crash && random() < 0.06 ? pick(FAULTS) : undefined;
-    const inCode = crash === "before dispatch" || crash === "before settlement" || random() < 0.2;
-    return {
-      // One operator has callers' keys, and the other a business key.
-      call: {
-        operator: inCode ? "refund" : "bank_refund",
-        body: { requestId: `w${n}`, amount: (1 + Math.floor(random() * 999)) / 100, fault },
-        key: inCode ? `w${n}` : undefined,
-      },
-      crash,
-      copies: crash ? 1 : pick([1, 1, 2, 4]),
-      first: pick([0, 1]),
-      delayMs: random() * 20,
-    };
-  });
-}
-
-async function judge({ bank, answers, limit, config, folder }) {
-  const violations = [];
-  const made = new Map();
-  for (const { requestId } of bank.effects) made.set(requestId, (made.get(requestId) ?? 0) + 1);
-  for (const [requestId, count] of made) if (count > 1) violations.push(`made twice: ${requestId}`);
-  const cents = bank.effects.reduce((sum, { amount }) => sum + Math.round(amount * 100), 0);
-  if (cents > limit * 100) violations.push(`over budget: ${cents / 100} of ${limit}`);
-
-  const kernel = await createKernel(
-    { ...config, sources: {}, operators: {} },
-    { folder, lenient: true, log: () => {} },
-  );
-  const [{ used }] = await kernel.budgets();
-  if (Math.round(used * 100) < cents)
-    violations.push(`uncharged: ${cents / 100} was spent, and the ledger has ${used}`);
-  const journal = new Map();
-  for (
-    let page = await kernel.calls({ limit: 1000 });
-    page;
-    page = page.next && (await kernel.calls({ limit: 1000, before: page.next }))
-  ) {
-    for (const { id, status } of page.results) journal.set(id, status);
-  }
-  await kernel.close();
-  for (const [id, status] of journal) if (status === "pending") violations.push(`never ended: ${id}`);
-  for (const { requestId, outcome } of answers) {
-    if (journal.get(outcome.id) !== outcome.status)
-      violations.push(`not in the journal: ${outcome.id}, answered ${outcome.status}`);
-    if (outcome.status === "ok" && !made.has(requestId)) violations.push(`ok with no effect: ${requestId}`);
-  }
-  const admitted = new Set(
-    answers.filter(({ outcome }) => outcome.status !== "refused").map(({ requestId }) => requestId),
-  );
-  for (const requestId of made.keys()) if (!admitted.has(requestId)) violations.push(`refused, but made: ${requestId}`);
-  return violations;
 }
 
 /** `dist` is the built product. */
@@ -180,15 +99,10 @@ export async function campaign({ dist, folder, ...size }) {
     await Promise.all(nodes.map((node) => node.stop()));
     await bank.close();
   }
-  const tally = {};
-  for (const { outcome } of answers) {
-    const kind = outcome.replayed ? "replayed" : outcome.status === "refused" ? outcome.error.code : outcome.status;
-    tally[kind] = (tally[kind] ?? 0) + 1;
-  }
   return {
     violations: await judge({ bank, answers, limit, config, folder }),
     kills,
     effects: bank.effects.length,
-    tally,
+    tally: tallyOf(answers),
   };
 }
