@@ -17,7 +17,7 @@ const installed = join(
 const modern = Number.parseInt(process.versions.node, 10) >= 22 ? process.execPath : undefined;
 const modernNode = process.env.BENCH_NODE ?? modern ?? (existsSync(installed) ? installed : undefined);
 
-async function measure(node, script, ...args) {
+export async function measure(node, script, ...args) {
   const env = { ...process.env, TOOLKERNEL_KEY: Buffer.alloc(32).toString("base64"), MASTRA_TELEMETRY_DISABLED: "1" };
   const argv = ["--expose-gc", join(import.meta.dirname, "skills", script), scratchFolder(), ...args.map(String)];
   const { stdout } = await promisify(execFile)(node, argv, { env });
@@ -25,7 +25,7 @@ async function measure(node, script, ...args) {
 }
 
 /** What the disk takes to make a small write safe from power loss. toolkernel waits for that before each write. */
-function syncUs() {
+export function syncUs() {
   const file = openSync(join(scratchFolder(), "sync"), "w");
   const times = Array.from({ length: 200 }, () => {
     writeSync(file, Buffer.alloc(4096), 0, 4096, 0);

@@ -1,5 +1,6 @@
 // One contender, running a workflow of ten steps over and over. Each step adds one to the number
-// that the step before it gave, and every step is recorded in a SQLite file. Usage: steps.js FOLDER NAME SECONDS
+// that the step before it gave, and every step is recorded in a SQLite file, or in PostgreSQL.
+// Usage: steps.js FOLDER NAME SECONDS [POSTGRES_URL]
 
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -7,7 +8,7 @@ import { setImmediate } from "node:timers/promises";
 import * as z from "../../../node_modules/zod/index.js";
 import { drive } from "../../harness/rounds.js";
 
-const [folder, name, seconds] = process.argv.slice(2);
+const [folder, name, seconds, store] = process.argv.slice(2);
 const ids = Array.from({ length: 10 }, (_, index) => `s${index}`);
 const Count = z.object({ n: z.number() });
 const add = ({ n }) => ({ n: n + 1 });
@@ -20,6 +21,7 @@ async function toolkernel(effect, run = add) {
     with: { n: `\${{ ${index ? `steps.${ids[index - 1]}` : "input"}.n }}` },
   }));
   const config = {
+    ...(store && { store }),
     operators: [defineOperator({ name: "add", description: "Adds one.", effect, input: Count, output: Count, run })],
     skills: { ten: { description: "Adds ten.", input: Count, steps } },
     agents: { bench: { allow: ["ten", "add"] } },
@@ -54,6 +56,20 @@ async function langgraph(synced) {
   return (n) => compiled.invoke({ n }, { configurable: { thread_id: crypto.randomUUID() } });
 }
 
+async function dbos() {
+  const { DBOS } = await import("@dbos-inc/dbos-sdk");
+  const step = DBOS.registerStep(async (input) => add(input), { name: "add" });
+  const ten = async (n) => {
+    let count = { n };
+    for (const _ of ids) count = await step(count);
+    return count;
+  };
+  const workflow = DBOS.registerWorkflow(ten, { name: "ten" });
+  DBOS.setConfig({ name: "bench", systemDatabaseUrl: store, logLevel: "error", runAdminServer: false });
+  await DBOS.launch();
+  return workflow;
+}
+
 const contenders = {
   "toolkernel, reads": () => toolkernel("read"),
   "toolkernel, writes": () => toolkernel("write"),
@@ -62,6 +78,7 @@ const contenders = {
   mastra,
   "langgraph, synced": () => langgraph(true),
   langgraph,
+  dbos,
 };
 const start = await contenders[name]();
 
