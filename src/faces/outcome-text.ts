@@ -32,6 +32,7 @@ function summary(outcome: Outcome): string {
     return `Pending (${outcome.reason}), not finished: ${sentence(outcome.message)}${reached}\nCall id: ${outcome.id}`;
   }
   const { code, message, retryable, retryAfterMs, details } = outcome.error;
+  if (code === "turn_limit") return `Paused, which is no error; this call was not made. ${message}`;
   const verdict = {
     refused: `Refused (${code}), and nothing was sent`,
     failed: `Failed (${code})`,

@@ -10,11 +10,14 @@ import { raiseForClient, toolResult } from "./results.ts";
 import { converse } from "./rounds.ts";
 import { createTask, isLongWork, takesTasks } from "./tasks.ts";
 import { isWrapped } from "./tool-list.ts";
+import { withWidget } from "./widgets.ts";
 
 function conclude(exchange: Exchange, name: string, outcome: Outcome): JsonObject | Promise<JsonObject> {
   if (outcome.status === "pending" && exchange.stateless && takesTasks(exchange)) return createTask(exchange, outcome);
   raiseForClient(outcome, exchange.stateless);
-  return toolResult(outcome, exchange.caller.agent.describe(name), exchange.version);
+  const listing = exchange.caller.agent.describe(name);
+  const result = toolResult(outcome, listing, exchange.version);
+  return listing?.settings.widget ? withWidget(result, exchange.caller, listing, outcome) : result;
 }
 
 export function callTool(exchange: Exchange): Promise<JsonObject> {

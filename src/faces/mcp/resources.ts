@@ -5,6 +5,7 @@ import { isObject, type JsonObject } from "../../core/json.ts";
 import { matches } from "../../core/names.ts";
 import type { Listing } from "../../core/operator.ts";
 import type { Outcome } from "../../core/outcome.ts";
+import { widgetPage } from "../widgets/page.ts";
 import { callDoor, completeThrough, doorResult, doorsBy, doorsOf, gather, upstreamCode } from "./doors.ts";
 import type { Exchange, Line } from "./exchange.ts";
 import {
@@ -17,6 +18,7 @@ import {
   UNCACHED,
 } from "./protocol.ts";
 import { converse } from "./rounds.ts";
+import { widgetResources } from "./widgets.ts";
 
 const RESOURCES = { method: "resources/list", field: "resources", key: "uri" };
 const TEMPLATES = { method: "resources/templates/list", field: "resourceTemplates", key: "uriTemplate" };
@@ -31,16 +33,20 @@ export interface Place {
 
 const qualified = (door: Listing, uri: unknown) => `toolkernel://${door.source}/${uri}`;
 
-async function list(exchange: Exchange, { method, field, key }: typeof RESOURCES): Promise<JsonObject> {
+async function list(
+  exchange: Exchange,
+  { method, field, key }: typeof RESOURCES,
+  own: JsonObject[] = [],
+): Promise<JsonObject> {
   const offers = await gather(exchange, doorsOf(exchange.caller.agent, "resources"), { method, field });
   const owners = doorsBy(offers, ({ item }) => item[key]);
   const items = offers.map(({ door, item }) =>
     owners.get(item[key])?.size === 1 ? item : { ...item, [key]: qualified(door, item[key]) },
   );
-  return { [field]: items, ...(exchange.stateless && UNCACHED) };
+  return { [field]: [...own, ...items], ...(exchange.stateless && UNCACHED) };
 }
 
-export const listResources = (exchange: Exchange) => list(exchange, RESOURCES);
+export const listResources = (exchange: Exchange) => list(exchange, RESOURCES, widgetResources(exchange.caller.agent));
 export const listTemplates = (exchange: Exchange) => list(exchange, TEMPLATES);
 
 function notFound({ stateless }: Exchange, uri: string, why = "No source that this agent may use has it."): RpcError {
@@ -74,6 +80,8 @@ export async function locate(exchange: Exchange, uri: string): Promise<Place> {
 
 export async function readResource(exchange: Exchange): Promise<JsonObject> {
   const asked = textParam(exchange.params, "uri");
+  const page = widgetPage(asked);
+  if (page) return { contents: [page], ...(exchange.stateless && UNCACHED) };
   const { door, uri } = await locate(exchange, asked);
   const read = (line: Line) => callDoor(exchange, line, door, "resources/read", { uri });
   return converse(exchange, read, (outcome: Outcome) => {

@@ -3,8 +3,10 @@
 
 import { isObject, type JsonObject, stringifyJson } from "../../core/json.ts";
 import type { Listing } from "../../core/operator.ts";
+import { descriptionOf } from "../adapters/definitions.ts";
 import type { Exchange } from "./exchange.ts";
 import { SERVER_INFO_KEY, STATELESS_VERSION, serverInfo, UNCACHED } from "./protocol.ts";
+import { toolMeta } from "./widgets.ts";
 
 const bytesByList = new WeakMap<readonly Listing[], Map<string, Buffer>>();
 
@@ -34,16 +36,14 @@ export function outputSchema({ contract, settings }: Listing, version: string): 
   return version === STATELESS_VERSION || contract.output.type === "object" ? contract.output : undefined;
 }
 
-const deprecated = ({ settings: { replacedBy }, contract }: Listing) =>
-  `Deprecated${replacedBy ? `: use ${replacedBy}` : ""}. ${contract.description}`;
-
 function toTool(listing: Listing, version: string): JsonObject {
   const { name, contract, effect } = listing;
   const output = outputSchema(listing, version);
   return {
     name,
     ...contract.extras,
-    description: listing.status === "deprecated" ? deprecated(listing) : contract.description,
+    _meta: toolMeta(listing),
+    description: descriptionOf(listing),
     inputSchema: inputSchema(contract.input),
     outputSchema: output && withObjectProperties(output),
     annotations: { ...contract.hints, readOnlyHint: effect === "read" },
