@@ -165,7 +165,7 @@ export interface Usage {
   lastCalledAt?: number;
 }
 
-export type ActivitySpan = "hour" | "day" | "week";
+export type ActivitySpan = "minutes" | "hour" | "day" | "week";
 
 /** The calls that ended between `at` and the next point. */
 export interface ActivityPoint {
@@ -249,7 +249,7 @@ export interface Space<Known = Signatures> {
   search(text: string, options?: { limit?: number }): Promise<Listing[]>;
   /** By operator, over all processes. */
   usage(): Promise<Map<string, Usage>>;
-  /** The last hour, day or week over all processes, in even steps, oldest first. */
+  /** The last ten minutes, hour, day or week over all processes, in even steps, oldest first. */
   activity(span: ActivitySpan): Promise<ActivityPoint[]>;
   /** What this process has done since it started, and how many calls it is at work on. */
   counts(): { running: number; operators: ReadonlyMap<string, OperatorCounts> };
