@@ -62,7 +62,7 @@ export function Chart({ label, points, series, shape, format, to }: ChartProps) 
             {name} {point && <strong>{of(point) === undefined ? "–" : format(of(point) ?? 0)}</strong>}
           </span>
         ))}
-        {point && <span class="dim">at {moment(point.at).slice(0, -3)}</span>}
+        {point && <span class="dim">at {moment(point.at)}</span>}
       </figcaption>
       <div class="scale dim figure" aria-hidden="true">
         {[top, top / 2, 0].map((value) => (

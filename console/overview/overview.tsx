@@ -8,7 +8,7 @@ import { Badge, Budget, Moment, TONES } from "../parts/values.tsx";
 import { Chart, type Series } from "./chart.tsx";
 import { StopSwitch } from "./stops.tsx";
 
-const SPANS = ["hour", "day", "week"];
+const SPANS: Record<string, string> = { minutes: "10 minutes", hour: "hour", day: "day", week: "week" };
 const ERRORS = ["failed", "unknown", "refused"] as const;
 
 const byStatus = (status: "ok" | (typeof ERRORS)[number]): Series => ({
@@ -119,16 +119,18 @@ const AlertLine = ({ alert: { at, type, message, call } }: { alert: Alert }) => 
 );
 
 export function Overview({ query }: Place) {
-  const { span = "hour" } = query;
+  const { span = "minutes" } = query;
   const activity = useAnswer<List<ActivityPoint>>(withQuery("v1/activity", { span }));
   const budgets = useList<BudgetUse>("v1/budgets");
   const sources = useList<SourceStatus>("v1/sources");
   const alerts = useAnswer<List<Alert>>(`v1/alerts?limit=${query.alerts ? 500 : 6}`);
-  const spans = Object.fromEntries(SPANS.map((each) => [each, link("overview", undefined, { ...query, span: each })]));
+  const spans = Object.fromEntries(
+    Object.entries(SPANS).map(([span, name]) => [name, link("overview", undefined, { ...query, span })]),
+  );
   return (
     <div class="page">
-      <PageHead title="Overview" about={`The last ${span}, over every process.`}>
-        <Choices label="Span" of={spans} chosen={span} />
+      <PageHead title="Overview" about={`The last ${SPANS[span] ?? span}, over every process.`}>
+        <Choices label="Span" of={spans} chosen={SPANS[span] ?? span} />
       </PageHead>
       <Await on={activity}>{({ results }) => <Charts points={results} chosenUnit={query.unit} />}</Await>
       <div class="grid">

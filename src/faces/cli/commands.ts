@@ -22,6 +22,7 @@ export const commands: Record<string, Entry[]> = {
   ],
   Calls: [
     ["call", "call an operator as an agent", () => import("./commands/call.ts")],
+    ["chat", "talk to the built-in agent, which confirms each write with you", () => import("./commands/chat.ts")],
     ["explain", "say why a call would run or not, without making it", () => import("./commands/explain.ts")],
     ["status", "show a call's present outcome, or wait for it", () => import("./commands/status.ts")],
     ["page", "read a page of a result that was cut", () => import("./commands/page.ts")],
@@ -41,6 +42,7 @@ export const commands: Record<string, Entry[]> = {
     ["stop", "stop all writes, an agent or an operator, at once", () => import("./commands/stop.ts")],
     ["resume", "lift a stop", () => import("./commands/stop.ts")],
     ["set-status", "deprecate, disable or restore an operator", () => import("./commands/set-status.ts")],
+    ["move-store", "copy a SQLite store into the config's PostgreSQL", () => import("./commands/move-store.ts")],
   ],
   Review: [
     ["check", "review the config, the tools and changed contracts", () => import("./commands/check.ts")],

@@ -1,6 +1,7 @@
 import type { Route } from "./route.ts";
 import { approvalRoutes } from "./routes/approvals.ts";
 import { callRoutes } from "./routes/calls.ts";
+import { chatRoutes } from "./routes/chat.ts";
 import { journalRoutes } from "./routes/journal.ts";
 import { operatorRoutes } from "./routes/operators.ts";
 import { overviewRoutes } from "./routes/overview.ts";
@@ -20,4 +21,5 @@ export const routes: readonly Route[] = [
   ...telemetryRoutes,
   ...overviewRoutes,
   ...reviewRoutes,
+  ...chatRoutes,
 ];
