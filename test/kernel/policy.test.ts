@@ -110,3 +110,12 @@ test("an agent with a search catalog finds, reads and calls its tools through th
   expect(codeOf(await agent.call("toolkernel_call", { name: "getSecret" }))).toBe("denied");
   expect(codeOf(await agent.call("toolkernel_describe", { name: "getSecret" }))).toBe("not_found");
 });
+
+test("an exact name spares a call from approval only where its own condition holds", async () => {
+  const allow = ["*", { match: "pay", when: "input.amount <= 10" }];
+  const agent = (await openKernel({ operators: [write("pay")], agents: { a: { allow } } })).agent();
+  expect([await agent.call("pay", { amount: 10 }), await agent.call("pay", { amount: 11 })].map(codeOf)).toEqual([
+    "ok",
+    "approval",
+  ]);
+});

@@ -224,3 +224,64 @@ describe("what is taken away holds at once", () => {
     expect([(await outcome).status, sends]).toEqual(["refused", 0]);
   });
 });
+
+test.each([
+  ["a read that is running", read, {}],
+  ["a write that waits its turn", write, { concurrency: 1 }],
+])("a job passes to the next process at a graceful stop, as %s", async (_, define, settings) => {
+  const folder = scratch();
+  const busy = latch();
+  const config = (run) => ({ operators: [define("work", run, settings)], agents: all });
+  const before = await openKernel(
+    config(() => never(busy.open())),
+    { folder },
+  );
+  void before.agent().call("work");
+  await busy;
+  const { id } = await before.agent().call("work", { n: 2 }, { background: true });
+  await before.close({ graceMs: 0 });
+  const after = await openKernel(config(), { folder });
+  expect(await after.agent().status(id, wait)).toMatchObject({ status: "ok", data: { n: 2 } });
+});
+
+test("an approved call runs, once, when the commit that took it up landed but seemed to fail", async () => {
+  const { refund, kernel, support, bank } = await withBank({ agent: { ask: ["bank_refund"] } });
+  const { id } = await refund({ amount: 1 });
+  const { records } = kernel;
+  const transact = records.transact.bind(records);
+  let lost = 0;
+  records.transact = async (...given) => {
+    const value = await transact(...given);
+    if (value?.[0]?.do === "resume" && lost++ === 0) throw new Error("The connection broke.");
+    return value;
+  };
+  await kernel.approve(id);
+  expect((await support.status(id, { waitMs: 10_000 })).status).toBe("ok");
+  expect([lost > 0, bank.effects.length]).toEqual([true, 1]);
+});
+
+test("admins hear when a frozen process wakes with the answer to a write that was resolved as failed", async () => {
+  const folder = scratch();
+  const [sent, woken] = [latch(), latch()];
+  const config = { operators: [write("pay", () => woken.then(sent.open()).then(() => "re_1"))], agents: all };
+  const frozen = await openKernel(config, { folder });
+  const outcome = frozen.agent().call("pay", {}, { key: "k" });
+  await sent;
+  const kernel = await openKernel(config, { folder, clock: later() });
+  const [{ id }] = (await kernel.calls({ status: "unknown" })).results;
+  await kernel.resolve(id, "failed");
+  woken.open();
+  await outcome;
+  expect(await frozen.alerts()).toContainEqual(
+    expect.objectContaining({ call: id, message: expect.stringContaining("re_1") }),
+  );
+});
+
+test("a write that a lookup finds is charged its actual cost", async () => {
+  const reconcile = { call: "find", with: {}, found: "true" };
+  const cost = { usd: { estimate: 1, actual: "result.total" } };
+  const operators = [write("buy", never, { timeout: "5ms", cost, reconcile }), read("find", () => ({ total: 7 }))];
+  const kernel = await openKernel({ operators, agents: budgeted(10) });
+  const { status, id } = await kernel.agent().call("buy");
+  expect([status, await spent(kernel), (await kernel.entry(id)).cost.usd]).toEqual(["ok", "7", "7"]);
+});

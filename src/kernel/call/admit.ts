@@ -6,9 +6,9 @@ import type { Refused } from "../../core/outcome.ts";
 import type { Priority } from "../../core/settings.ts";
 import type { StoreTransaction } from "../../store/batch.ts";
 import { formatAmounts } from "../state/amounts.ts";
-import { bindKeys, type Claim, precedentOf } from "../state/keys.ts";
-import { type Account, charge, shortfall } from "../state/ledger.ts";
-import { type OpenCall, openCalls, type Request, steps, twins } from "../state/tables.ts";
+import { bindKeys, type Claim, type Precedent, precedentOf } from "../state/keys.ts";
+import { type Account, charge, type Shortfall, shortfall } from "../state/ledger.ts";
+import { LOOKUPS, type OpenCall, openCalls, type Request, steps, twins } from "../state/tables.ts";
 import { park, save, seal, withEvent } from "../state/transitions.ts";
 import type { Admitted, Call, Vetted } from "./call.ts";
 import { claimOf, refusalFor } from "./claim.ts";
@@ -72,17 +72,22 @@ function take(tx: StoreTransaction, { entry }: Call, claim: Claim): void {
   if (entry.step !== undefined) tx.put(steps, `${entry.parent}/${entry.step}`, { call: entry.id });
 }
 
-/** A write that is safe to repeat is sent again by a repeat that finds it unknown, as the same call. */
-function retake(tx: StoreTransaction, { call }: Vetted, held: OpenCall): Decided {
-  const event = { at: tx.now, type: "retry", message: "Sent again by a repeat, since it is safe to repeat." };
-  const entry = withEvent({ ...held.entry, error: undefined }, event);
-  const request = sealedRequest(call);
-  const open = park(
-    tx,
-    { ...held, entry, request, state: "ready", owner: call.runtime.lease.owner, outcome: undefined },
-    tx.now,
-  );
-  return { admission: { kind: "same", call: open.entry.id, replay: true } };
+const refusing = (refusal: Refused): Decided => ({ admission: { kind: "refused", refusal } });
+
+/** The call repeats an earlier one, or clashes with it. */
+function follow(tx: StoreTransaction, { call, target }: Vetted, precedent: Precedent): Decided {
+  if (precedent.kind !== "same") return refusing(refusalFor(call, precedent));
+  const { open, replay } = precedent;
+  if (open?.entry.status === "unknown" && target.repeatable && target.listing.kind !== "skill") {
+    // It is sent again as the same call, which the repeat then waits for.
+    const event = { at: tx.now, type: "retry", message: "Sent again by a repeat, since it is safe to repeat." };
+    const entry = withEvent({ ...open.entry, error: undefined }, event);
+    const again = { entry, request: sealedRequest(call), owner: call.runtime.lease.owner, outcome: undefined };
+    park(tx, { ...open, ...again, state: "ready" }, tx.now);
+  } else if (open && open.state !== "held" && !open.wanted) {
+    tx.put(openCalls, precedent.call, { ...open, wanted: true });
+  }
+  return { admission: { kind: "same", call: precedent.call, replay } };
 }
 
 /** Why a call may no longer begin, nor be left to wait for a person or for its turn. */
@@ -97,72 +102,80 @@ function whyLapsed(tx: StoreTransaction, vetted: Vetted, { cancel, approval }: O
   return call.refuse("denied", `${call.name} has changed since this call was approved. Make the call again.`);
 }
 
-function decide(tx: StoreTransaction, vetted: Vetted, claim: Claim, accounts: readonly Account[]): Decided {
-  const { call, target, cost, ask } = vetted;
-  const { runtime } = call;
+/** Stores a call that goes on at `wakeAt`. `type` names the event in its entry. */
+function wait(tx: StoreTransaction, call: Call, open: OpenCall & { message: string }, type: string, wakeAt: number) {
+  const entry = withEvent(open.entry, { at: tx.now, type, message: open.message });
+  const parked = park(tx, { ...open, entry, request: sealedRequest(call) }, wakeAt);
+  return { admission: { kind: "waits", open: parked }, open: parked } satisfies Decided;
+}
+
+function askApproval(tx: StoreTransaction, vetted: Vetted, open: OpenCall, rule: string): Decided {
+  const { call, target, cost } = vetted;
+  const expiresAt = tx.now + call.runtime.settings.approvals.expires;
+  const request = { rule, risk: target.listing.risk, contract: contractHash(vetted), cost: formatAmounts(cost) };
+  const approval = { ...request, requestedAt: tx.now, expiresAt };
+  const message = `${call.name} waits for a person to approve it, by ${rule}.`;
+  return wait(tx, call, { ...open, state: "approval", approval, message }, "approval", expiresAt);
+}
+
+/** Reserves the call's cost, unless it did so before it was taken up again, and records its intent. */
+function begin(tx: StoreTransaction, vetted: Vetted, open: OpenCall, accounts: readonly Account[]): Decided {
+  const { call, target, cost } = vetted;
   const { listing, expressions } = target;
-  const refuse = (refusal: Refused): Decided => ({ admission: { kind: "refused", refusal } });
-  const resumed = call.open && currentRecord(tx, call);
-  if ((call.open && !resumed) || isOrphaned(tx, call)) return { admission: { kind: "taken" } };
-
-  const precedent = resumed ? undefined : precedentOf(tx, claim);
-  if (precedent?.kind === "same") {
-    const { open, replay } = precedent;
-    if (open?.entry.status === "unknown" && target.repeatable && listing.kind !== "skill")
-      return retake(tx, vetted, open);
-    if (open && open.state !== "held" && !open.wanted) tx.put(openCalls, precedent.call, { ...open, wanted: true });
-    return { admission: { kind: "same", call: precedent.call, replay } };
-  }
-  if (precedent) return refuse(refusalFor(call, precedent));
-
-  const open: OpenCall = resumed ? { ...resumed, entry: { ...call.entry } } : newRecord(call, claim);
-  const { approval } = open;
-  const lapsed = open.holds ? undefined : whyLapsed(tx, vetted, open);
-  if (lapsed) return refuse(lapsed);
-  const priority = priorityOf(vetted);
-  const short = open.holds ? undefined : shortfall(tx, accounts, cost);
-  const cheaper = short && priority !== "critical" && listing.settings.cheaper !== undefined;
-  const deferred = short && !cheaper && priority === "low" && short.fitsLater;
-  // Nobody is asked to approve what could not run.
-  if (short && !cheaper && !deferred) return refuse(overBudget(call, short));
-
-  const ownedUntil = runtime.lease.hold(tx);
-  if (!resumed) take(tx, call, claim);
-  const wait = (state: OpenCall["state"], type: string, message: string, wakeAt: number, more?: Partial<OpenCall>) => {
-    const entry = withEvent(open.entry, { at: tx.now, type, message });
-    const parked = park(tx, { ...open, entry, state, message, request: sealedRequest(call), ...more }, wakeAt);
-    return { admission: { kind: "waits", open: parked }, open: parked } satisfies Decided;
-  };
-
-  if (ask !== undefined && !approval?.approved && !open.holds) {
-    const expiresAt = tx.now + runtime.settings.approvals.expires;
-    const request = { rule: ask, risk: listing.risk, contract: contractHash(vetted), cost: formatAmounts(cost) };
-    const message = `${call.name} waits for a person to approve it, by ${ask}.`;
-    return wait("approval", "approval", message, expiresAt, {
-      approval: { ...request, requestedAt: tx.now, expiresAt },
-    });
-  }
-  if (short && deferred) {
-    const at = short.use.resetsAt ?? tx.now;
-    const message = `${call.name} is of low priority and over its ${short.use.unit} budget, so it is deferred until ${new Date(at).toISOString()}.`;
-    return wait("deferred", "deferred", message, at);
-  }
-  if (short)
-    return { admission: { kind: "cheaper", refusal: overBudget(call, short) }, open: save(tx, open), ownedUntil };
-  if (call.options.background && !runtime.takesJobs) {
-    return wait("ready", "queued", "Left for a running gateway to take.", tx.now, { owner: "" });
-  }
-
+  const { background } = call.options;
   const { holds, high } = open.holds ? { holds: open.holds, high: [] } : charge(tx, accounts, cost);
   open.holds = holds;
   if (expressions.cost.length > 0) open.entry.cost = formatAmounts(cost);
   if (listing.kind === "skill") open.durable = true;
   // A call that may have to wait at a limit is marked as sent only once it has passed.
   else if (listing.effect === "write" && gatesFor(vetted).length === 0) open.sent = true;
-  if (expressions.reconcile) open.lookups = 8;
-  if (open.durable || open.lookups || call.options.background) open.request = sealedRequest(call);
-  const saved = call.options.background ? park(tx, open) : save(tx, open);
+  if (expressions.reconcile) open.lookups = LOOKUPS;
+  if (open.durable || open.lookups || background) open.request = sealedRequest(call);
+  const saved = background ? park(tx, open) : save(tx, open);
+  const ownedUntil = call.runtime.lease.hold(tx);
   return { admission: { kind: "run", admitted: vetted as Admitted }, open: saved, high, ownedUntil };
+}
+
+/** What becomes of a call that is over a budget, where that is not a refusal. */
+function wayRound(vetted: Vetted, { fitsLater }: Shortfall): "cheaper" | "deferred" | undefined {
+  const priority = priorityOf(vetted);
+  if (priority !== "critical" && vetted.target.listing.settings.cheaper !== undefined) return "cheaper";
+  return priority === "low" && fitsLater ? "deferred" : undefined;
+}
+
+function decide(tx: StoreTransaction, vetted: Vetted, claim: Claim, accounts: readonly Account[]): Decided {
+  const { call, cost, ask } = vetted;
+  const resumed = call.open && currentRecord(tx, call);
+  if ((call.open && !resumed) || isOrphaned(tx, call)) return { admission: { kind: "taken" } };
+  const precedent = resumed ? undefined : precedentOf(tx, claim);
+  if (precedent) return follow(tx, vetted, precedent);
+
+  const open: OpenCall = resumed ? { ...resumed, entry: { ...call.entry } } : newRecord(call, claim);
+  if (open.holds) return begin(tx, vetted, open, accounts);
+  const lapsed = whyLapsed(tx, vetted, open);
+  if (lapsed) return refusing(lapsed);
+  // Nobody is asked to approve what could not run.
+  const short = shortfall(tx, accounts, cost);
+  const way = short && wayRound(vetted, short);
+  if (short && !way) return refusing(overBudget(call, short));
+
+  if (!resumed) take(tx, call, claim);
+  const leftToOthers = call.options.background && !call.runtime.takesJobs;
+  const unapproved = ask !== undefined && !open.approval?.approved;
+  if (!unapproved && !short && !leftToOthers) return begin(tx, vetted, open, accounts);
+
+  const ownedUntil = call.runtime.lease.hold(tx);
+  if (unapproved) return askApproval(tx, vetted, open, ask);
+  if (!short) {
+    const message = "Left for a running gateway to take.";
+    return wait(tx, call, { ...open, state: "ready", owner: "", message }, "queued", tx.now);
+  }
+  if (way === "cheaper") {
+    return { admission: { kind: "cheaper", refusal: overBudget(call, short) }, open: save(tx, open), ownedUntil };
+  }
+  const at = short.use.resetsAt ?? tx.now;
+  const message = `${call.name} is of low priority and over its ${short.use.unit} budget, so it is deferred until ${new Date(at).toISOString()}.`;
+  return wait(tx, call, { ...open, state: "deferred", message }, "deferred", at);
 }
 
 export function admit(vetted: Vetted): Admission | Promise<Admission> {

@@ -7,10 +7,11 @@ import type { Checked, Result } from "../../core/operator.ts";
 import type { CallError, ErrorCode, Ok } from "../../core/outcome.ts";
 import { hideValues } from "../../core/redaction/fields.ts";
 import { formatSize } from "../../core/units.ts";
-import { type Amounts, formatAmount, formatAmounts, toAmount } from "../state/amounts.ts";
+import { actualOf } from "../registry/expressions.ts";
+import { type Amounts, formatAmount, formatAmounts } from "../state/amounts.ts";
 import type { Ended, Ending } from "../state/transitions.ts";
 import type { Call, Vetted } from "./call.ts";
-import { masked } from "./previews.ts";
+import { masked, textOf } from "./previews.ts";
 
 const DEEPEST_RESULT = 512;
 const LONGEST_MESSAGE = 8000;
@@ -31,7 +32,7 @@ function resourceOf({ call, target, value }: Vetted, result: unknown): string | 
   try {
     const resource = target.expressions.resource?.evaluate({ input: value, result }) ?? undefined;
     if (resource === undefined) return undefined;
-    return call.runtime.scrubber.text(typeof resource === "string" ? resource : stringifyJson(resource)).slice(0, 256);
+    return call.runtime.scrubber.text(textOf(resource)).slice(0, 256);
   } catch (error) {
     call.note("resource", `Its id could not be read from the result: ${messageOf(error)}`);
     return undefined;
@@ -41,15 +42,11 @@ function resourceOf({ call, target, value }: Vetted, result: unknown): string | 
 function actualCost({ call, target, value, cost }: Vetted, result: unknown): Amounts | undefined {
   const { usage, alerts } = call.runtime;
   let actual: Map<string, bigint> | undefined;
-  for (const { unit, actual: expression } of target.expressions.cost) {
+  for (const each of target.expressions.cost) {
+    const { unit, actual: expression } = each;
     if (!expression) continue;
     const estimate = cost.get(unit) ?? 0n;
-    let amount: bigint | undefined;
-    try {
-      amount = toAmount(expression.evaluate({ input: value, result }));
-    } catch {
-      // Reported below, as a negative one is.
-    }
+    const amount = actualOf(each, value, result);
     if (amount === undefined) {
       call.warn(`The actual cost in ${unit} (${expression.source}) could not be read, so the estimate was charged.`);
       continue;
@@ -127,11 +124,13 @@ export function conclude(vetted: Vetted, answer: Result): Ending | Promise<Endin
   if (nestsDeeperThan(result, DEEPEST_RESULT)) {
     return unusable(vetted, "too_large", `${of} nests more than ${DEEPEST_RESULT} deep, or refers to itself`, nothing);
   }
+  const notJson = (error: unknown) =>
+    unusable(vetted, "invalid_output", `${of} is not JSON (${messageOf(error)})`, nothing);
   let text: string;
   try {
-    text = typeof result.data === "string" ? result.data : stringifyJson(result.data);
+    text = textOf(result.data);
   } catch (error) {
-    return unusable(vetted, "invalid_output", `${of} is not JSON (${messageOf(error)})`, nothing);
+    return notJson(error);
   }
   if (text.length > reply) return unusable(vetted, "too_large", `${of} is larger than ${formatSize(reply)}`, nothing);
 
@@ -148,9 +147,15 @@ export function conclude(vetted: Vetted, answer: Result): Ending | Promise<Endin
         lenient,
       );
     }
-    return checked.value === result.data
-      ? succeeded(vetted, result, text)
-      : succeeded(vetted, { ...result, data: checked.value }, undefined);
+    const { value: data } = checked;
+    if (data === result.data) return succeeded(vetted, result, text);
+    let converted: string;
+    try {
+      converted = textOf(data);
+    } catch (error) {
+      return notJson(error);
+    }
+    return succeeded(vetted, { ...result, data }, converted);
   };
   let checked: Checked | Promise<Checked>;
   try {

@@ -125,7 +125,8 @@ export class Context implements RunContext {
     const call = this.#call;
     const { progress, total, message } = update;
     const text = message === undefined ? {} : { message: call.runtime.scrubber.text(String(message)).slice(0, 1000) };
-    call.progress = { progress, ...(total !== undefined && { total }), ...text };
+    // It is stored in a commit that other calls share, so it has to be JSON whatever the operator gave.
+    call.progress = { progress: Number(progress), ...(total !== undefined && { total: Number(total) }), ...text };
     try {
       call.options.onProgress?.(call.progress);
     } catch (error) {

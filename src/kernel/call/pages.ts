@@ -9,13 +9,12 @@ import { formatSize } from "../../core/units.ts";
 import type { ResultPage } from "../api.ts";
 import type { Caller } from "../policy/caller.ts";
 import type { Runtime } from "../runtime.ts";
+import { textOf } from "./previews.ts";
 
 const pageTable = table<{ agent: string; worker?: string; pages: number; text: string }>("page");
 const KEPT_MS = 86_400_000;
 /** A character can take six bytes as JSON, and a page is sent as both text and data. */
 const CHARACTERS_PER_BYTE = 1 / 14;
-
-const textOf = (value: unknown) => (typeof value === "string" ? value : stringifyJson(value));
 
 /** Keeps about `room.left` characters of a value: strings and lists lose their ends, and objects keep their keys. */
 function shrink(value: unknown, room: { left: number }): unknown {

@@ -17,7 +17,7 @@ import type { Admitted, Call } from "./call.ts";
 import { loadSteps } from "./children.ts";
 import { conclude, concludeFailure } from "./conclude.ts";
 import { asMerged, defer, joinBatch } from "./pressure.ts";
-import { pause, settle, taken, withdraw } from "./settle.ts";
+import { handOver, pause, settle, taken, withdraw } from "./settle.ts";
 import { answerBy, fallbackFor, substitute } from "./substitute.ts";
 import { takeTurn } from "./turns.ts";
 import { vet } from "./vet.ts";
@@ -59,6 +59,13 @@ async function walk(call: Call): Promise<Outcome> {
   }
 }
 
+/** Whether the next process can take the call up: a run, or a job that had changed nothing when it was stopped. */
+function passesOn({ open, entry, wrote }: Call, { code, delivery }: Failure, doubt: boolean): boolean {
+  if (open?.durable) return true;
+  const harmless = !wrote && !doubt && (entry.effect === "read" || delivery === "unsent");
+  return harmless && code === "cancelled" && open?.waited === true && open.request !== undefined && !open.cancel;
+}
+
 async function close(admitted: Admitted, attempted: Attempted): Promise<Outcome> {
   const { call, target } = admitted;
   if ("taken" in attempted) return taken(call);
@@ -66,8 +73,7 @@ async function close(admitted: Admitted, attempted: Attempted): Promise<Outcome>
   if ("result" in attempted) return settle(call, await conclude(admitted, attempted.result));
 
   const { failure, doubt, closed } = attempted;
-  if (call.open?.durable && call.runtime.phase === "halted")
-    return pause(call, { pausedOn: [], message: "The gateway stopped." });
+  if (call.runtime.phase === "halted" && passesOn(call, failure, doubt)) return handOver(call);
   const ending = concludeFailure(call, failure, doubt);
   const priority = priorityOf(admitted);
   if (closed && !doubt && !call.wrote && priority !== "critical") {

@@ -17,6 +17,8 @@ const SENSITIVE_FIELD = new RegExp(
   "gi",
 );
 
+export const textOf = (value: unknown) => (typeof value === "string" ? value : stringifyJson(value));
+
 export function shorten({ family }: Call, text: string, length = PREVIEW): string {
   const hidden = family.hidden.length > 0 ? hideValues(text.slice(0, length * 16), family.hidden) : text;
   // Joining makes a copy: a slice would keep the whole of a large payload alive.
@@ -45,6 +47,6 @@ export function masked(call: Call, value: unknown): unknown {
 /** `text` is `value` as JSON, or as it is when it is a string. */
 export function previewOf(call: Call, value: unknown, text: string, scrubbed: boolean): string {
   const shown = masked(call, value);
-  const whole = shown === value ? text : typeof shown === "string" ? shown : stringifyJson(shown);
+  const whole = shown === value ? text : textOf(shown);
   return shorten(call, scrubbed ? whole : call.runtime.scrubber.text(whole.slice(0, SCANNED)));
 }

@@ -15,7 +15,7 @@ import { newRecord, sealedRequest } from "./admit.ts";
 import type { Call } from "./call.ts";
 import { concludeFailure } from "./conclude.ts";
 import { currentRecord, isOrphaned } from "./ownership.ts";
-import { masked, previewOf, shorten } from "./previews.ts";
+import { masked, previewOf, shorten, textOf } from "./previews.ts";
 import { reportOverruns } from "./spending.ts";
 
 const RETRY_SETTLING_MS = 1000;
@@ -32,7 +32,7 @@ function describe(call: Call, outcome: Ended): JournalEntry {
   if (outcome.status === "ok") {
     const { data } = outcome;
     if (!outcome.replayed) outcome.durationMs = durationMs;
-    call.outputText ??= typeof data === "string" ? data : stringifyJson(data);
+    call.outputText ??= textOf(data);
     entry.outputHash = runtime.vault.hash(call.outputText);
     entry.output = previewOf(call, data, call.outputText, true);
     if (outcome.empty) entry.empty = true;
@@ -175,7 +175,10 @@ export async function settle(call: Call, ending: Ending): Promise<Outcome> {
   } catch (error) {
     return unsettled(call, entry, ending, error);
   }
-  if (!written) return taken(call);
+  if (!written) {
+    if (outcome.status === "ok" && call.open?.sent) runtime.alerts.late(entry);
+    return taken(call);
+  }
   runtime.events.emit("entry", written);
   if (outcome.status === "unknown") runtime.alerts.unknown(written);
   if (ending.actual) await reportOverruns(call, ending.actual);
@@ -223,6 +226,12 @@ export async function suspend(call: Call, how: (open: OpenCall, tx: StoreTransac
   if (!parked) return taken(call);
   runtime.events.emit("entry", parked.entry);
   return pendingOf(parked);
+}
+
+/** Leaves a run or a job, which was stopped only because this process is stopping, for the next process. */
+export function handOver(call: Call): Promise<Outcome> {
+  call.note("paused", "The gateway stopped.");
+  return suspend(call, (open, tx) => park(tx, { ...open, state: "ready", sent: undefined }, tx.now));
 }
 
 export function pause(call: Call, { pausedOn, message: words }: Paused): Promise<Outcome> {

@@ -9,7 +9,9 @@ import type { Approval, Decision } from "../api.ts";
 import { accountsFor } from "../call/spending.ts";
 import type { Caller } from "../policy/caller.ts";
 import { workerTable } from "../policy/callers.ts";
+import { actualOf } from "../registry/expressions.ts";
 import type { Runtime } from "../runtime.ts";
+import { formatAmounts } from "../state/amounts.ts";
 import { usesOf } from "../state/ledger.ts";
 import { type OpenCall, openCalls, type Request } from "../state/tables.ts";
 import { type Ended, finish, park, unseal, withEvent } from "../state/transitions.ts";
@@ -116,8 +118,14 @@ export function resolve(
           }
         : { status: "failed", id, error: { ...error, retryable: true } };
     const event = { at: tx.now, type: "resolved", message, by };
-    const entry = withEvent({ ...open.entry, resource, error: as === "ok" ? undefined : error }, event);
-    return finish(tx, runtime, { ...open, entry }, { outcome, fate: as === "ok" ? "spent" : "freed" });
+    const actual = new Map<string, bigint>();
+    for (const each of target?.expressions.cost ?? []) {
+      const amount = actualOf(each, input, data);
+      if (amount !== undefined) actual.set(each.unit, amount);
+    }
+    const cost = open.entry.cost && { ...open.entry.cost, ...formatAmounts(actual) };
+    const entry = withEvent({ ...open.entry, resource, cost, error: as === "ok" ? undefined : error }, event);
+    return finish(tx, runtime, { ...open, entry }, { outcome, actual, fate: as === "ok" ? "spent" : "freed" });
   });
 }
 

@@ -8,7 +8,7 @@ import { Call } from "../call/call.ts";
 import { enter } from "../call/path.ts";
 import { type WorkerRecord, workerTable } from "../policy/callers.ts";
 import type { Runtime } from "../runtime.ts";
-import { type OpenCall, openCalls, type Request, sortable, wake, wakes } from "../state/tables.ts";
+import { LOOKUPS, type OpenCall, openCalls, type Request, sortable, wake, wakes } from "../state/tables.ts";
 import { save, unseal } from "../state/transitions.ts";
 import { endCall } from "./cancel.ts";
 import { reconcile } from "./reconcile.ts";
@@ -28,6 +28,8 @@ export class Jobs {
   readonly #runtime: Runtime;
   /** Calls that someone here is waiting for, and when they last asked. */
   readonly #awaited = new Map<string, number>();
+  /** What the last commit would have taken, had it not failed. It may have landed all the same. */
+  #unsure: Job[] = [];
   #active = 0;
   #taking: Promise<void> | undefined;
   #again = false;
@@ -61,14 +63,35 @@ export class Jobs {
   async #takeAll(): Promise<void> {
     const { store, clock } = this.#runtime;
     for (const [id, at] of this.#awaited) if (at < performance.now() - AWAITED_FOR_MS) this.#awaited.delete(id);
+    if (this.#unsure.length > 0) await this.#commit((tx) => this.#unsure.filter((job) => this.#wasTaken(tx, job)));
     const before = sortable(clock() + 1);
     for (let after: string | undefined = ""; after !== undefined && this.#active < MOST_AT_ONCE; ) {
       const due: { id: string; value: string }[] = await store.list(wakes, { after, before, limit: PAGE });
       if (due.length === 0 || this.#runtime.phase !== "open") return;
-      const jobs = await store.transact((tx) => due.flatMap(({ id, value }) => this.#take(tx, id, value) ?? []));
-      for (const job of jobs) this.#start(job);
+      await this.#commit((tx) => due.flatMap(({ id, value }) => this.#take(tx, id, value) ?? []));
       after = due[PAGE - 1]?.id;
     }
+  }
+
+  async #commit(take: (tx: StoreTransaction) => Job[]): Promise<void> {
+    let jobs: Job[] = [];
+    try {
+      await this.#runtime.store.transact((tx) => {
+        jobs = take(tx);
+        return jobs;
+      });
+    } catch (error) {
+      if (this.#unsure.length === 0) this.#unsure = jobs;
+      throw error;
+    }
+    this.#unsure = [];
+    for (const job of jobs) this.#start(job);
+  }
+
+  #wasTaken(tx: StoreTransaction, job: Job): boolean {
+    if (job.do !== "resume") return job.do === "cancel";
+    const { state, owner, fence } = tx.get(openCalls, job.open.entry.id) ?? {};
+    return state === "running" && owner === job.open.owner && fence === job.open.fence;
   }
 
   #isAwaited(tx: StoreTransaction, { entry, waiters = [] }: OpenCall): boolean {
@@ -79,54 +102,54 @@ export class Jobs {
     });
   }
 
+  /** Whether a call that can go on is for this process to take now. */
+  #isOurs(tx: StoreTransaction, open: OpenCall, overdue: boolean): boolean {
+    const { lease, registry, takesJobs } = this.#runtime;
+    const { operator } = open.entry;
+    const made = open.owner === lease.owner;
+    if (!made && (lease.isAlive(tx, open.owner) || !(takesJobs || this.#isAwaited(tx, open)))) return false;
+    const up = this.#runtime.isUp(operator);
+    // The process that made a call also takes it when its operator has gone, to refuse it.
+    const runnable = registry.find(operator) ? up : made && !registry.awaits(operator);
+    return runnable || overdue || open.cancel === true;
+  }
+
   #take(tx: StoreTransaction, wakeId: string, id: string): Job | undefined {
-    const runtime = this.#runtime;
-    const { lease, registry } = runtime;
     if (tx.get(wakes, wakeId) === undefined) return undefined;
     const open = tx.get(openCalls, id);
-    const done = <Done extends Job | undefined>(job: Done) => {
-      tx.delete(wakes, wakeId);
-      return job;
-    };
-    if (!open || open.state === "paused") return done(undefined);
-    if (open.state === "approval") {
-      if ((open.approval?.expiresAt ?? 0) > tx.now) return done(undefined);
-      const message = "Nobody approved this call in time. Make it again if it is still wanted.";
-      return done({
-        do: "announce",
-        entry: endCall(tx, runtime, open, { code: "expired", message }, { type: "expired" }),
-      });
-    }
-    const ours = open.owner === lease.owner;
-    if (open.state === "running") {
-      if (!open.cancel) return done(undefined);
-      return ours ? done({ do: "cancel", id }) : undefined;
-    }
-    if (open.state === "held" && (open.entry.status !== "unknown" || !open.lookups)) return done(undefined);
-    if (!ours && (lease.isAlive(tx, open.owner) || !(runtime.takesJobs || this.#isAwaited(tx, open)))) return undefined;
+    const job = open && this.#jobFor(tx, open, wakeId < sortable(tx.now - LEFT_FOR_OTHERS_MS));
+    if (job === "not ours") return undefined;
+    tx.delete(wakes, wakeId);
+    return job;
+  }
 
-    const { operator, worker: workerId } = open.entry;
-    const overdue = wakeId < sortable(tx.now - LEFT_FOR_OTHERS_MS);
-    const up = runtime.isUp(operator);
-    const runnable = registry.find(operator) ? up : ours && !registry.awaits(operator);
-    if (!runnable && !overdue && !open.cancel) return undefined;
-    const worker = workerId === undefined ? undefined : tx.get(workerTable, workerId);
-    lease.hold(tx);
-    if (open.state === "held") {
-      const lookups = (open.lookups ?? 1) - 1;
-      tx.put(openCalls, id, { ...open, lookups, owner: lease.owner });
-      // From seconds to hours, as the lookups run out.
-      if (lookups > 0) wake(tx, id, tx.now + 1000 * 4 ** (8 - lookups));
-      return done({ do: "reconcile", open, worker });
+  /** Undefined when the call has moved on since its wake was set, and there is nothing to do. */
+  #jobFor(tx: StoreTransaction, open: OpenCall, overdue: boolean): Job | "not ours" | undefined {
+    const { lease } = this.#runtime;
+    const { state, entry, lookups = 0 } = open;
+    if (state === "paused" || (state === "held" && (entry.status !== "unknown" || lookups === 0))) return undefined;
+    if (state === "approval") {
+      if ((open.approval?.expiresAt ?? 0) > tx.now) return undefined;
+      const message = "Nobody approved this call in time. Make it again if it is still wanted.";
+      const expired = endCall(tx, this.#runtime, open, { code: "expired", message }, { type: "expired" });
+      return { do: "announce", entry: expired };
     }
-    const taken = save(tx, {
-      ...open,
-      state: "running",
-      owner: lease.owner,
-      fence: open.fence + 1,
-      pausedOn: undefined,
-    });
-    return done({ do: "resume", open: taken, worker });
+    if (state === "running") {
+      if (!open.cancel) return undefined;
+      return open.owner === lease.owner ? { do: "cancel", id: entry.id } : "not ours";
+    }
+    if (!this.#isOurs(tx, open, overdue)) return "not ours";
+
+    lease.hold(tx);
+    const worker = entry.worker === undefined ? undefined : tx.get(workerTable, entry.worker);
+    if (state === "held") {
+      tx.put(openCalls, entry.id, { ...open, lookups: lookups - 1, owner: lease.owner });
+      // From seconds to hours, as the lookups run out.
+      if (lookups > 1) wake(tx, entry.id, tx.now + 4000 * 4 ** (LOOKUPS - lookups));
+      return { do: "reconcile", open, worker };
+    }
+    const taken = { state: "running" as const, owner: lease.owner, fence: open.fence + 1, pausedOn: undefined };
+    return { do: "resume", open: save(tx, { ...open, ...taken }), worker };
   }
 
   #start(job: Job): void {

@@ -24,7 +24,8 @@ class Unjudged extends Error {
   }
 }
 
-function holds({ rule, when }: Condition, input: unknown): boolean {
+function holds({ rule, when, unless }: Condition, input: unknown): boolean {
+  if (unless?.some((exception) => holds(exception, input))) return false;
   let answer: unknown;
   try {
     answer = when ? when.evaluate({ input }) : true;

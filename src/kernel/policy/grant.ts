@@ -1,7 +1,7 @@
 // One level of authority: an agent's settings, or what a worker was narrowed to.
 
 import type { Expression } from "../../core/expression/compile.ts";
-import { isPattern, matches } from "../../core/names.ts";
+import { matches } from "../../core/names.ts";
 import type { Listing } from "../../core/operator.ts";
 import { compileSetting } from "../registry/expressions.ts";
 import type { AgentSettings, Rule } from "../settings.ts";
@@ -18,6 +18,8 @@ export interface Condition {
   /** The rule's place and text, for refusals and approvals. */
   rule: string;
   when: Expression | undefined;
+  /** It does not apply to a call for which one of these holds. */
+  unless?: Condition[];
 }
 
 /** What a level says about an operator before any arguments are seen. */
@@ -47,8 +49,10 @@ export class Grant {
     this.#place = owner.replace(/^agent:/, "agents.").replace(/^worker:.*/, "worker");
   }
 
-  standing({ name, kind, effect, risk, settings: { requires = [] } }: Listing): Standing {
-    const { allow, only, without, capabilities, confirm } = this.settings;
+  standing(listing: Listing): Standing {
+    const { name, kind } = listing;
+    const { requires = [] } = listing.settings;
+    const { allow, only, without, capabilities } = this.settings;
     const refuse = (rule: string, message: string) => ({ refusal: { rule, message } });
     const deny = this.#conditions("deny", name);
     const denied = deny.find(({ when }) => !when);
@@ -68,19 +72,7 @@ export class Grant {
       return refuse(`operators.${name}.requires`, message);
     }
 
-    const ask = this.#conditions("ask", name);
-    const byName = allow?.some(({ match }) => !isPattern(match) && match === name);
-    const why =
-      confirm === "never" || kind === "skill"
-        ? undefined
-        : risk === "high"
-          ? "it is high risk"
-          : confirm === "writes" && effect === "write"
-            ? "it is a write"
-            : risk === "medium" && allow && !byName
-              ? "it is medium risk and not allowed by its exact name"
-              : undefined;
-    if (why) ask.push({ rule: `${this.#place}.confirm (${confirm}: ${why})`, when: undefined });
+    const ask = [...this.#conditions("ask", name), ...this.#confirmation(listing)];
     return { allow: allowed.some(({ when }) => !when) ? [] : allowed, deny, ask };
   }
 
@@ -89,9 +81,25 @@ export class Grant {
     return this.#conditions("allow", name)[0]?.rule;
   }
 
-  #conditions(list: "allow" | "deny" | "ask", name: string): Condition[] {
+  /** What `confirm` sends to a person. A skill's steps go in its place. */
+  #confirmation({ name, kind, effect, risk }: Listing): Condition[] {
+    const { allow, confirm } = this.settings;
+    const because = (why: string, unless?: Condition[]) => [
+      { rule: `${this.#place}.confirm (${confirm}: ${why})`, when: undefined, unless },
+    ];
+    if (confirm === "never" || kind === "skill") return [];
+    if (risk === "high") return because("it is high risk");
+    if (confirm === "writes" && effect === "write") return because("it is a write");
+    if (risk !== "medium" || !allow) return [];
+    // An exact name with a condition vouches only for the calls that meet it, though a pattern may grant the rest.
+    const byName = this.#conditions("allow", name, (match) => match === name);
+    if (byName.some(({ when }) => !when)) return [];
+    return because("it is medium risk and not allowed by its exact name", byName);
+  }
+
+  #conditions(list: "allow" | "deny" | "ask", name: string, fits = matches): Condition[] {
     return (this.settings[list] ?? []).flatMap((rule, index) =>
-      matches(rule.match, name) ? this.#condition(`${this.#place}.${list}[${index}]`, rule) : [],
+      fits(rule.match, name) ? this.#condition(`${this.#place}.${list}[${index}]`, rule) : [],
     );
   }
 

@@ -4,6 +4,7 @@
 import { compileExpression, compileTemplate, type Expression } from "../../core/expression/compile.ts";
 import { messageOf } from "../../core/failure.ts";
 import type { OperatorSettings } from "../../core/settings.ts";
+import { toAmount } from "../state/amounts.ts";
 
 export interface Written {
   path: [keyof OperatorSettings, ...string[]];
@@ -17,6 +18,15 @@ export interface Cost {
   unit: string;
   estimate: Expression;
   actual: Expression | undefined;
+}
+
+/** What a call really cost in one unit. Undefined where nothing says, or its result does not. */
+export function actualOf({ actual }: Cost, input: unknown, result: unknown): bigint | undefined {
+  try {
+    return toAmount(actual?.evaluate({ input, result }));
+  } catch {
+    return undefined;
+  }
 }
 
 /** Text is an expression; anything else is JSON whose strings may hold `${{ }}`. */

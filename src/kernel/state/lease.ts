@@ -2,7 +2,7 @@
 // invites adoption: what keeps a frozen process from settling a call that was taken from it is the call's fence.
 
 import { randomUUID } from "node:crypto";
-import { readlinkSync } from "node:fs";
+import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { type Transaction, table } from "../../core/records.ts";
 
@@ -17,10 +17,11 @@ export const leases = table<LeaseRecord>("lease");
 const LEASE_MS = 10_000;
 export const RENEW_EVERY_MS = 2500;
 
-/** Where a process id means what it means here: containers on one host number theirs apart. */
+/** Where a process id means what it means here: containers number theirs apart, and hosts may share a name. */
 function machineName(): string {
   try {
-    return `${hostname()} ${readlinkSync("/proc/self/ns/pid")}`;
+    const boot = readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim();
+    return `${hostname()} ${boot} ${readlinkSync("/proc/self/ns/pid")}`;
   } catch {
     return hostname();
   }

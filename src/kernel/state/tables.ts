@@ -83,6 +83,9 @@ export interface OpenCall {
   lookups?: number;
 }
 
+/** The reconcile lookups that an unknown write gets, beside the one before its caller is answered. */
+export const LOOKUPS = 8;
+
 /** What is left of a call for as long as a key points to it. */
 export interface Receipt {
   status: Status;

@@ -81,6 +81,12 @@ export class Alerts {
     });
   }
 
+  /** A write was adopted as unknown, and may have been resolved as failed, while its answer was on its way. */
+  late({ id, agent, operator, output }: JournalEntry): void {
+    const message = `A write by ${operator} did happen: the process that had sent it woke with the answer ${output}`;
+    this.raise({ type: "unknown", message, call: id, agent, operator });
+  }
+
   /** A fallback hides its primary's failures from callers, so a run of them is raised here. */
   fellBack(operator: string, fallback: string): void {
     const now = this.#space().clock();
