@@ -181,6 +181,21 @@ describe.runIf(postgres)("a PostgreSQL store", () => {
     expect(await one.transact((tx) => tx.get(things, "a"))).toBeUndefined();
   });
 
+  test("that falls silent fails a commit, fails the next without waiting for it, and serves again", async () => {
+    const relay = await relayTo(await postgres.newDatabase());
+    const { one } = await connect(relay.url);
+    const put = (value) => one.transact((tx) => tx.put(things, "a", value)).catch(({ message }) => message);
+    await put(1);
+    relay.tamper = () => true;
+    expect([await put(2), await put(3)]).toEqual([
+      expect.stringContaining("timeout"),
+      "PostgreSQL: the server does not answer",
+    ]);
+    relay.tamper = undefined;
+    await expect.poll(() => put(4)).toBeUndefined();
+    expect(await one.get(things, "a")).toBe(4);
+  });
+
   test("that is down has calls refused and nothing sent, and serves again once it is back", async () => {
     const run = vi.fn(() => "paid");
     const config = { store: await postgres.newDatabase(), operators: [write("pay", run)] };

@@ -1,6 +1,7 @@
 // One connection, made again whenever it is next needed. Queries are pipelined on it, each has a deadline, and while
 // none is under way it does not keep the process alive.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { messageOf } from "../../core/failure.ts";
 
@@ -17,6 +18,8 @@ export type Query = <Row>(statement: Statement | string, values?: unknown[]) => 
 const CONNECT_MS = 4000;
 /** Longer than the server's own limits below, whose errors say more. */
 const ANSWER_MS = 8000;
+/** How long each caller waits for a silent server, while the attempt to reach it goes on. */
+const SILENT_MS = 250;
 
 /** A frozen or unplugged node loses its transaction, and so the lock, before others tire of waiting for it. */
 const LIMITS = `SET idle_in_transaction_session_timeout = '3s'; SET tcp_user_timeout = '4s';
@@ -34,6 +37,8 @@ export class Link {
   readonly #setup: string;
   readonly #patient: boolean;
   #client: Promise<Client> | undefined;
+  /** The server has let a deadline pass, and has not been reached since. */
+  #silent = false;
   #users = 0;
   #closed = false;
 
@@ -51,26 +56,25 @@ export class Link {
     if (this.#closed) throw new Error("The store is closed.");
     this.#client ??= this.#connect();
     const connecting = this.#client;
-    let client: Client | undefined;
+    const started = performance.now();
+    const client = await (this.#silent ? Promise.race([connecting, sleep(SILENT_MS)]) : connecting);
+    if (!client) throw new Error("PostgreSQL: the server does not answer");
     this.#users++;
+    client.ref();
     try {
-      const connected = await connecting;
-      client = connected;
-      client.ref();
       return await work(async (statement, values) => {
         const config = typeof statement === "string" ? { text: statement, values } : { ...statement, values };
-        return (await connected.query(config)).rows;
+        return (await client.query(config)).rows;
       });
     } catch (cause) {
-      if (this.#client === connecting) this.#client = undefined;
-      client?.connection.stream.destroy();
-      throw new Error(`PostgreSQL: ${reasonOf(cause)}`, { cause });
+      throw this.#drop(client, connecting, cause, started);
     } finally {
-      if (--this.#users === 0) client?.unref();
+      if (--this.#users === 0) client.unref();
     }
   }
 
   #connect(): Promise<Client> {
+    const started = performance.now();
     const client = new pg.Client({
       connectionString: this.#url,
       fallback_application_name: "toolkernel",
@@ -79,20 +83,26 @@ export class Link {
       keepAlive: true,
       pipeline: true,
     }) as Client;
-    const connecting = client
+    const connecting: Promise<Client> = client
       .connect()
       .then(() => client.query(this.#setup))
       .then(
-        () => client,
-        (error) => {
-          client.connection.stream.destroy();
-          throw error;
+        () => {
+          this.#silent = false;
+          client.unref();
+          return client;
         },
+        (cause) => Promise.reject(this.#drop(client, connecting, cause, started)),
       );
-    client.on("error", () => {
-      if (this.#client === connecting) this.#client = undefined;
-    });
+    client.on("error", (cause) => this.#drop(client, connecting, cause, performance.now()));
     return connecting;
+  }
+
+  #drop(client: Client, connecting: Promise<Client>, cause: unknown, started: number): Error {
+    if (this.#client === connecting) this.#client = undefined;
+    client.connection.stream.destroy();
+    if (performance.now() - started > CONNECT_MS * 0.9 && !(cause instanceof pg.DatabaseError)) this.#silent = true;
+    return new Error(`PostgreSQL: ${reasonOf(cause)}`, { cause });
   }
 
   async close(): Promise<void> {
