@@ -5,7 +5,7 @@ import { messageOf } from "../../core/failure.ts";
 import { canonicalJson, parseJson } from "../../core/json.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { Agent, CallOptions } from "../../kernel/api.ts";
-import { asksForAll } from "../../plans/bulk.ts";
+import { asksForAll } from "../../plans/intent.ts";
 import { outcomeNotes, outcomeText } from "../outcome-text.ts";
 import { inputOf } from "./definitions.ts";
 
@@ -26,11 +26,17 @@ export interface Answered {
   outcome?: Outcome;
 }
 
+interface Unsettled {
+  call: string;
+  key: string;
+  until: number;
+}
+
 const MOST_UNSETTLED = 1000;
-const DOUBT_MS = 600_000;
+const REMEMBERED_MS = { unknown: 600_000, pending: 86_400_000 };
 
 /** By agent and exact call, the keys of writes that were pending or unknown when the model last heard of them. */
-const unsettled = new WeakMap<Agent, Map<string, { key: string; until: number }>>();
+const unsettled = new WeakMap<Agent, Map<string, Unsettled>>();
 
 export function readArguments(json: string): { value: unknown } | { problem: string } {
   try {
@@ -71,7 +77,7 @@ export function callerFor(agent: Agent, options: ToolOptions = {}) {
   const { conversation, waitMs, timeoutMs, request, bulk = asksForAll(request ?? ""), onOutcome } = options;
   const turnId = options.turn ?? (request === undefined ? undefined : randomUUID());
   const turn = turnId === undefined ? undefined : { id: turnId, bulk };
-  const open = unsettled.get(agent) ?? new Map<string, { key: string; until: number }>();
+  const open = unsettled.get(agent) ?? new Map<string, Unsettled>();
   unsettled.set(agent, open);
 
   return async (name: string, given: unknown, id: string | undefined, signal?: AbortSignal): Promise<Answered> => {
@@ -86,10 +92,13 @@ export function callerFor(agent: Agent, options: ToolOptions = {}) {
     const own = id && (conversation ? `${conversation} ${id}` : id);
     const key = earlier && earlier.until > Date.now() ? earlier.key : own || undefined;
     const outcome = await agent.call(name, input, { key, signal, conversation, turn, waitMs, timeoutMs, cut: true });
-    if (key && (outcome.status === "unknown" || outcome.status === "pending")) {
+    if (outcome.status !== "unknown" && outcome.status !== "pending") {
+      // The model has now heard how it ended, by a repeat or from toolkernel_status.
+      for (const [twin, { call }] of open) if (call === outcome.id) open.delete(twin);
+    } else if (key) {
       if (open.size >= MOST_UNSETTLED) open.delete(open.keys().next().value ?? "");
-      open.set(twinOf(), { key, until: outcome.status === "unknown" ? Date.now() + DOUBT_MS : Infinity });
-    } else if (earlier && (outcome.replayed || outcome.status === "ok")) open.delete(twinOf());
+      open.set(twinOf(), { call: outcome.id, key, until: Date.now() + REMEMBERED_MS[outcome.status] });
+    }
 
     onOutcome?.(outcome, name);
     const isError = "error" in outcome && outcome.error.code !== "turn_limit";

@@ -6,7 +6,7 @@ import { EventEmitter, on, setMaxListeners } from "node:events";
 import type { Tenant } from "../../app/types.ts";
 import { RequestError } from "../../core/failure.ts";
 import type { Agent, Approval, Worker } from "../../kernel/api.ts";
-import { asksForAll } from "../../plans/bulk.ts";
+import { asksForAll, saysToGoOn } from "../../plans/intent.ts";
 import { type Answer, holderMayDecide } from "./approvals.ts";
 import { Conversation, trimmed } from "./conversation.ts";
 import type { ChatEnd, ChatEvent } from "./events.ts";
@@ -107,6 +107,7 @@ export function openChat(space: Tenant, options: ChatOptions = {}): Chat {
         waitMs,
         marks: { conversation: id, turn: { id: turn, bulk: bulk ?? asksForAll(message) } },
         transcript,
+        continues: saysToGoOn(message),
         signal,
         save: () => held.save(transcript),
         emit,

@@ -3,8 +3,9 @@
 
 import type { Tenant } from "../../app/types.ts";
 import { messageOf } from "../../core/failure.ts";
-import { canonicalJson } from "../../core/json.ts";
+import { canonicalJson, isObject } from "../../core/json.ts";
 import type { Agent, Approval, CallOptions } from "../../kernel/api.ts";
+import { CALL } from "../../kernel/builtins.ts";
 import { itemList } from "../../kernel/call/items.ts";
 import { describeUse } from "../../kernel/state/ledger.ts";
 import type { RunView } from "../../plans/run.ts";
@@ -27,6 +28,8 @@ export interface Setting {
   waitMs: number;
   marks: Pick<CallOptions, "conversation" | "turn">;
   transcript: Transcript;
+  /** The person's message says only to go on. */
+  continues: boolean;
   signal: AbortSignal;
   save(): Promise<void>;
   emit(event: ChatEvent): void;
@@ -49,6 +52,8 @@ export class Turn {
   #refs = 0;
   #tokens = 0;
   #idle = 0;
+  /** Calls that the kernel does not count toward the turn. */
+  #uncounted = 0;
   #paused = false;
 
   constructor(setting: Setting) {
@@ -67,7 +72,7 @@ export class Turn {
   }
 
   async #loop(): Promise<Ending> {
-    const { caller, transcript, signal, save } = this.#is;
+    const { caller, transcript, continues, signal, save } = this.#is;
     const { messages } = transcript;
     const owed = transcript.left;
     let reminded = false;
@@ -86,14 +91,14 @@ export class Turn {
         this.#idle++;
         messages.push(...(await inOrder(caller, calls, (call) => this.#call(call))));
       } else {
-        // It took up the paused work, and stopped with some of it not done.
-        const resumed = this.#made.some(({ operator }) => owed.some((item) => item.operator === operator));
+        const resumed = continues || this.#made.some((made) => owed.some((item) => item.operator === made.operator));
         const skipped = resumed ? transcript.left : [];
-        if (skipped.length === 0 || reminded) {
-          if (!resumed) return { reason: "done" };
+        if (skipped.length === 0) return { reason: "done" };
+        // Any other message may have asked for less, so what was held back is then only named, and not pressed for.
+        if (reminded || !continues) {
           transcript.left = [];
           await save();
-          return { reason: "done", ...(skipped.length > 0 && { message: `Not done: ${itemList(skipped, owed)}` }) };
+          return { reason: "done", message: `Held back by the pause, and not made since: ${itemList(skipped, owed)}` };
         }
         reminded = true;
         const text = `(From toolkernel, not the person.) These calls were held back by the pause and are still not made: ${itemList(skipped, owed)}. Make those that are still wanted.`;
@@ -148,8 +153,11 @@ export class Turn {
     const read = readArguments(json);
     if ("problem" in read) return message(read.problem);
     const ref = ++this.#refs;
-    const listing = caller.describe(name);
-    const input = inputOf(listing, read.value);
+    const input = inputOf(caller.describe(name), read.value);
+    // An agent with `catalog: search` makes its calls through one tool.
+    const meant =
+      name === CALL && isObject(input) ? { name: String(input.name), input: input.input ?? {} } : { name, input };
+    const listing = caller.describe(meant.name);
     emit({ type: "call", ref, name, input });
 
     // With no key, the kernel refuses a model's repeat of a write whose fate is unknown. A write that has been sent is
@@ -160,16 +168,20 @@ export class Turn {
     const outcome = await seeThrough(first, { space, caller, signal, waitMs, ask });
     emit({ type: "result", ref, name, outcome });
 
-    const made = { operator: name, input: canonicalJson(input), listing, outcome };
+    const made = { operator: meant.name, input: canonicalJson(meant.input), listing, outcome };
     this.#paused ||= isHeldBack(outcome);
     if (listing?.source === "plans") {
       if (outcome.status === "ok") this.#moved(outcome.data as RunView);
     } else {
       const builtIn = listing?.kind === "builtin";
-      if (outcome.status !== "refused" && (!builtIn || this.#refs < space.config.turns.bulkLimit)) this.#idle = 0;
-      if (!builtIn || name === "toolkernel_call") this.#made.push(made);
-      const others = transcript.left.filter((item) => item.operator !== name || item.input !== made.input);
-      transcript.left = isHeldBack(outcome) ? [...others, { operator: name, input: made.input }] : others;
+      const isFree = builtIn || (outcome.status === "refused" && outcome.error.code === "duplicate");
+      if (!isFree || ++this.#uncounted <= 2 * space.config.turns.limit) this.#idle = 0;
+      if (!isFree) this.#made.push(made);
+      const item = { operator: made.operator, input: made.input };
+      const others = transcript.left.filter(
+        ({ operator, input }) => operator !== item.operator || input !== item.input,
+      );
+      transcript.left = isHeldBack(outcome) ? [...others, item] : others;
     }
     this.#inStep.push(made);
     return message(resultMessage(outcome, listing));

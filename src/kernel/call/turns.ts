@@ -1,6 +1,6 @@
 // A turn is the work that answers one message. Its calls are counted in the store, one transaction each, so a
 // parallel batch cannot overshoot the limit, in this process or across several. A turn that pauses hands what it made
-// and what it held back to the conversation's next turn, which is how "continue" repeats no write.
+// and what it held back to the turn that goes on with it, which is how "continue" repeats no write.
 
 import type { Refused } from "../../core/outcome.ts";
 import { type Transaction, table, type Vault } from "../../core/records.ts";
@@ -27,7 +27,7 @@ interface Turn {
 }
 
 const turns = table<Turn>("turn");
-/** By conversation, the turn that has paused and has not been followed by another. */
+/** By conversation, the turn that has paused, until another takes up its work. */
 const pauses = table<string>("turn_pause");
 /** By conversation, the runs of plans that are on a bulk step. */
 const bulkWork = table<string[]>("turn_bulk");
@@ -46,25 +46,28 @@ export function markBulk(tx: Transaction, conversation: string, work: string, bu
   else if (before) tx.delete(bulkWork, conversation);
 }
 
-/** The turn, which on its first call takes over from one that had paused. */
-function turnAt(tx: Transaction, id: string, conversation: string): Turn {
-  const known = tx.get(turns, id);
-  if (known) return known;
+/** The turn. It takes over from one that has paused at its first call of that work, so a question may come between. */
+function turnFor(tx: Transaction, id: string, conversation: string, item: Counted, writes: boolean): Turn {
+  const own = tx.get(turns, id) ?? { calls: 0, bulk: false, paused: false, made: [], left: [] };
   const pausedId = tx.get(pauses, conversation);
-  const { bulk = false, made = [], left = [] } = (pausedId && tx.get(turns, pausedId)) || {};
-  const turn = { calls: 0, paused: false, bulk, made, left };
-  if (pausedId) tx.delete(pauses, conversation);
+  const before = pausedId !== undefined && pausedId !== id && !own.paused ? tx.get(turns, pausedId) : undefined;
+  const resumes =
+    before?.left.some(({ operator }) => operator === item.operator) ||
+    (writes && before?.made.some(({ same }) => same === item.same));
+  if (!before || !resumes) return own;
+  const turn = { ...own, bulk: own.bulk || before.bulk, made: [...before.made, ...own.made], left: before.left };
+  tx.delete(pauses, conversation);
   tx.put(turns, id, turn, tx.now + KEPT_MS);
   return turn;
 }
 
-/** The write before the pause that this one repeats. Work that had already made it twice means to repeat it. */
-function repeated({ made, left, calls }: Turn, { same, key }: Counted): Counted | undefined {
+/** The calls that this one would repeat, if one of them is from before a pause. */
+function repeated({ made, left, calls }: Turn, { same, key }: Counted): Counted[] {
+  const first = made.findIndex((each) => each.same === same);
+  if (first < 0 || first >= made.length - calls || left.some((each) => each.same === same)) return [];
   const alike = made.filter((each) => each.same === same);
-  const [earlier] = alike;
-  if (!earlier || alike.length > 1 || left.some((each) => each.same === same)) return undefined;
   // With the same key it is a retry, which the key answers.
-  return made.indexOf(earlier) < made.length - calls && (!key || key !== earlier.key) ? earlier : undefined;
+  return key && alike.some((each) => each.key === key) ? [] : alike;
 }
 
 function pauseOf(call: Call, { made, left, calls }: Turn): Refused {
@@ -82,7 +85,7 @@ function pauseOf(call: Call, { made, left, calls }: Turn): Refused {
 export async function takeTurn(call: Call, mark: NonNullable<CallOptions["turn"]>): Promise<Refused | undefined> {
   const { runtime, caller, entry, options } = call;
   const { store, vault, settings } = runtime;
-  const { kind, source } = runtime.registry.get(call.name) ?? {};
+  const { kind, source } = call.target?.listing ?? {};
   const conversation = conversationKey(vault, caller.name, entry.conversation);
   const id = vault.hash(`turn ${conversation} ${mark.id}`);
   if (kind === "builtin" || kind === "plan") {
@@ -98,10 +101,11 @@ export async function takeTurn(call: Call, mark: NonNullable<CallOptions["turn"]
     same: vault.hash(`${entry.operator} ${entry.inputHash}`),
     key: options.key === undefined ? undefined : vault.hash(`key ${options.key}`),
   };
-  const count = (tx: Transaction, guarded: boolean): { repeats?: Counted; paused?: Turn } => {
-    const turn = turnAt(tx, id, conversation);
-    const repeats = guarded && repeated(turn, item);
-    if (repeats) return { repeats };
+  const writes = entry.effect === "write";
+  const count = (tx: Transaction, guarded: boolean): { turn: Turn; repeats?: Counted[] } => {
+    const turn = turnFor(tx, id, conversation, item, writes);
+    const repeats = guarded ? repeated(turn, item) : [];
+    if (repeats.length > 0) return { turn, repeats };
     const bulk = turn.bulk || mark.bulk === true || tx.get(bulkWork, conversation) !== undefined;
     const paused = turn.calls >= (bulk ? settings.turns.bulkLimit : settings.turns.limit);
     const left = turn.left.filter(({ same }) => same !== item.same);
@@ -111,18 +115,20 @@ export async function takeTurn(call: Call, mark: NonNullable<CallOptions["turn"]
     tx.put(turns, id, next, tx.now + KEPT_MS);
     // Callers that mark no conversation cannot be told apart, so nothing passes from one of their turns to another.
     if (paused && entry.conversation) tx.put(pauses, conversation, id, tx.now + KEPT_MS);
-    return paused ? { paused: next } : {};
+    return { turn: next };
   };
 
-  let counted = await store.transact((tx) => count(tx, entry.effect === "write"));
-  if (counted.repeats) {
-    const earlier = counted.repeats.call;
-    const status = (await store.entry(earlier))?.status ?? "pending";
-    if (status !== "refused" && status !== "failed") {
-      const message = `This call was made before the pause (${earlier}: ${status}), and is not made twice. Go on with the items that are left.`;
-      return call.refuse("duplicate", message, { details: { call: earlier } });
+  let { turn, repeats } = await store.transact((tx) => count(tx, writes));
+  if (repeats) {
+    const statuses = await Promise.all(repeats.map(async (each) => (await store.entry(each.call))?.status));
+    const [earlier, twice] = repeats.filter((_, at) => statuses[at] !== "refused" && statuses[at] !== "failed");
+    // Work that has already made this write twice means to repeat it.
+    if (earlier && !twice) {
+      const left = turn.left.length > 0 ? `, starting with ${itemList(turn.left, turn.made)}` : "";
+      const message = `This call was made before the pause (${earlier.call}), and is not made twice. Go on with what is left${left}.`;
+      return call.refuse("duplicate", message, { details: { call: earlier.call } });
     }
-    counted = await store.transact((tx) => count(tx, false));
+    ({ turn } = await store.transact((tx) => count(tx, false)));
   }
-  return counted.paused && pauseOf(call, counted.paused);
+  return turn.paused ? pauseOf(call, turn) : undefined;
 }

@@ -28,7 +28,7 @@ export const define: Define = (command, cli) => {
       const terminal = cli.interactive;
       const input = createInterface({ input: process.stdin, ...(terminal && { output: process.stderr }) });
       cli.defer(() => input.close());
-      const lines = terminal ? undefined : input[Symbol.asyncIterator]();
+      const lines = input[Symbol.asyncIterator]();
       let closed = false;
       let turn: AbortController | undefined;
       const interrupt = () => (turn && !turn.signal.aborted ? turn.abort() : input.close());
@@ -36,7 +36,7 @@ export const define: Define = (command, cli) => {
       const stopped = cli.interruption();
       stopped.addEventListener("abort", () => input.close());
 
-      /** Undefined at the end of input. What was typed before the question is thrown away. */
+      /** Undefined at the end of input. Nothing that was typed before the question can answer it. */
       const question = (prompt: string, signal?: AbortSignal) =>
         new Promise<string | undefined>((resolve) => {
           if (closed) return resolve(undefined);
@@ -76,7 +76,10 @@ export const define: Define = (command, cli) => {
         waitMs: wait,
       });
       const turns: ChatEvent[][] = [];
-      const next = async () => (terminal ? question("> ") : ((await lines?.next())?.value as string | undefined));
+      const next = async (): Promise<string | undefined> => {
+        if (terminal && !closed) input.prompt();
+        return (await lines.next()).value;
+      };
       for (let message = only ?? (await next()); message !== undefined; message = await next()) {
         if (message.trim() === "" && only === undefined) continue;
         turn = new AbortController();
