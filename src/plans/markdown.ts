@@ -5,7 +5,7 @@ import { messageOf } from "../core/failure.ts";
 import { isObject } from "../core/json.ts";
 
 const FRONT_MATTER = /^\s*---[ \t]*\n([\s\S]*?\n)??---[ \t]*(?:\n|$)/;
-const HEADING = /^ {0,3}(#{1,6})\s+(.*\S)\s*$/;
+const HEADING = /^ {0,3}(#{1,6})[ \t]+(?=\S)/;
 const ITEM = /^ ?\d{1,3}[.)]\s+(.*)$/;
 const NUMBER = /^(?:step\s+\d+\s*[.:)–—-]?|\d+[.:)])\s*/i;
 const BOLD_NAME = /^\*\*([^*\n]+)\*\*[\s:.–—-]*(?=\S)/;
@@ -26,7 +26,7 @@ function linesOf(body: string, first: number): Line[] {
   });
 }
 
-const titleOf = ({ text }: Line) => HEADING.exec(text)?.[2] ?? "";
+const titleOf = ({ text }: Line) => text.replace(HEADING, "").trim();
 const joined = (lines: Line[]) =>
   lines
     .map(({ text }) => text)
@@ -46,14 +46,32 @@ function settingsIn(yaml = ""): Record<string, unknown> {
   return settings;
 }
 
+/** Under a "Steps" heading, where there is one, are the steps; all else is about the plan. */
+function divide(all: Line[]): { lines: Line[]; before: Line[]; after: Line[] } {
+  const heading = all.find((line) => line.level > 0 && /^steps:?$/i.test(titleOf(line)));
+  const titles = all.filter((line) => line.level === 1 && line !== heading);
+  if (titles[1]) throw new Error(`line ${titles[1].number} is a second # title. Write each step as a ## section.`);
+  const body = all.filter((line) => line !== titles[0]);
+  if (!heading) return { lines: body, before: [], after: [] };
+  const start = body.indexOf(heading) + 1;
+  // A heading that follows it at once is the first step, whatever its level.
+  const opening = body.slice(start).find(({ text }) => text.trim());
+  const deepest = Math.min(heading.level, (opening?.level || 7) - 1);
+  const found = body.findIndex(({ level }, index) => index >= start && level > 0 && level <= deepest);
+  const end = found < 0 ? body.length : found;
+  return { lines: body.slice(start, end), before: body.slice(0, start - 1), after: body.slice(end) };
+}
+
 /** Gives the plan as the config would have it, unchecked, and each step's line. Throws an Error that says what to mend. */
 export function parseMarkdownPlan(source: string): { raw: unknown; lines: number[] } {
   // Comments go, and their lines stay, so that line numbers hold.
-  const text = source.replace(/\r\n?/g, "\n").replace(/<!--[\s\S]*?(?:-->|$)/g, (found) => found.replace(/./g, ""));
+  const text = source
+    .replace(/\r\n?/g, "\n")
+    .replaceAll("\u00a0", " ")
+    .replace(/<!--[\s\S]*?(?:-->|$)/g, (found) => found.replace(/./g, ""));
   const [front = "", yaml] = FRONT_MATTER.exec(text) ?? [];
   const settings = settingsIn(yaml);
-  const all = linesOf(text.slice(front.length), front.split("\n").length);
-  const lines = all.filter((line) => line.level !== 1 && !(line.level > 0 && /^steps:?$/i.test(titleOf(line))));
+  const { lines, before, after } = divide(linesOf(text.slice(front.length), front.split("\n").length));
 
   const top = Math.min(...new Set(lines.map(({ level }) => level || 7)));
   const begins = ({ level, fenced, text }: Line) => (top < 7 ? level === top : !fenced && ITEM.test(text));
@@ -73,7 +91,13 @@ export function parseMarkdownPlan(source: string): { raw: unknown; lines: number
       ? { name: name.replace(/[:.]$/, ""), do: words.slice(bold.length) }
       : { do: words };
   });
-  const lead = joined(lines.slice(0, starts[0]));
-  const description = [settings.description, lead].filter(Boolean).join("\n\n") || undefined;
+  const lead = lines.slice(0, starts[0]);
+  const stray = lead.find(({ fenced, text }) => !fenced && ITEM.test(text));
+  if (stray) {
+    const both = `line ${stray.number} begins a numbered list, and sections follow it, so either could be the steps.`;
+    throw new Error(`${both} Put the steps under a "## Steps" heading.`);
+  }
+  const description =
+    [settings.description, ...[before, lead, after].map(joined)].filter(Boolean).join("\n\n") || undefined;
   return { raw: { ...settings, description, steps }, lines: starts.map((start) => lines[start]?.number ?? 1) };
 }

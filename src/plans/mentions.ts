@@ -50,6 +50,9 @@ export function mentionsIn(steps: readonly string[], catalog: Lookup, plans: rea
     vocabulary([input, output], fields);
   }
 
+  const misspelt = new Map<string, boolean>();
+  const isNear = (word: string) => misspelt.get(word) ?? misspelt.set(word, nearest(word, names).length > 0).get(word);
+
   const classify = (word: string, before: string): keyof Mentions | undefined => {
     if (word.startsWith("toolkernel_") || isForbidden(before)) return undefined;
     const shaped = SNAKE.test(word) || CAMEL.test(word);
@@ -59,7 +62,7 @@ export function mentionsIn(steps: readonly string[], catalog: Lookup, plans: rea
     if (!shaped) return before.endsWith("`") && /\b(?:call|invoke)\s+`$/i.test(before) ? "unknown" : undefined;
     // A source that has not come up claims the words with its prefix, or every word if it has no prefix.
     if (catalog.awaits(word)) return pointed || !catalog.awaits(`?${word}`) ? "tools" : undefined;
-    const meant = pointed || sources.some((prefix) => word.startsWith(prefix)) || nearest(word, names).length > 0;
+    const meant = pointed || sources.some((prefix) => word.startsWith(prefix)) || isNear(word);
     return meant ? "unknown" : "doubtful";
   };
 

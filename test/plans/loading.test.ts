@@ -84,6 +84,7 @@ describe("a Markdown plan", () => {
   test.each([
     ["sections", SECTIONS],
     ["a numbered list", LIST],
+    ["text with no-break spaces", SECTIONS.replaceAll("## ", "##\u00a0")],
     ["a byte order mark and CRLF", `\ufeff${SECTIONS.replaceAll("\n", "\r\n")}`],
   ])("is read from %s", async (_, content) => {
     const kernel = await load(content);
@@ -94,9 +95,18 @@ describe("a Markdown plan", () => {
     });
   });
 
+  test("with a Steps section takes its other sections as the description", async () => {
+    const kernel = await load("# Leaving\n## When\nSomeone leaves.\n## Steps\n1. Wave.\n2. Go.\n## Notes\nBe kind.");
+    expect(kernel.plans.inspect(kernel.catalog)[0]).toMatchObject({
+      description: "## When\nSomeone leaves.\n\n## Notes\nBe kind.",
+      steps: [{ do: "Wave." }, { do: "Go." }],
+    });
+  });
+
   test.each([
     [SECTIONS.replace("mail_notify", "mail_notif"), /leave\.md:12: there is no tool named mail_notif\./],
     [SECTIONS.replace("order", "ordr"), /ordr is not a setting\. Did you mean order/],
+    ["Use it.\n1. Wave.\n2. Go.\n## Notes\nBe kind.", /line 2 begins a numbered list, and sections follow/],
     ["Just words.", /it has no steps/],
     ["1. Wave.", /say when to use it/],
     [Buffer.from(`\ufeff${SECTIONS}`, "utf16le"), /not UTF-8/],
