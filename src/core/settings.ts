@@ -86,7 +86,7 @@ export const operatorSettings = z
       })
       .describe("A read operator that finds out whether an unknown write happened."),
     widget: z
-      .union([z.enum(WIDGETS), z.string().startsWith("ui://")], `expected ${WIDGETS.join(", ")} or a ui:// resource.`)
+      .union([z.enum(WIDGETS), z.string().startsWith("ui://", `expected ${WIDGETS.join(", ")} or a ui:// resource.`)])
       .describe("The widget that is shown beside each result: a built-in one, or a resource of the source's."),
   })
   .partial();
