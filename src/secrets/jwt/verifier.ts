@@ -4,6 +4,7 @@
 import type { JWTPayload, JWTVerifyGetKey } from "jose";
 import { messageOf } from "../../core/failure.ts";
 import { isObject } from "../../core/json.ts";
+import { fetchOut } from "../../network/proxy.ts";
 import type { Keeping } from "../keeping.ts";
 import type { Holder } from "../tokens.ts";
 import type { JwtSettings } from "./settings.ts";
@@ -20,13 +21,18 @@ const TIMEOUT_MS = 5000;
 const SKEW_S = 5;
 
 async function keysOf({ issuer, jwks }: JwtSettings): Promise<JWTVerifyGetKey> {
-  const { createRemoteJWKSet } = await import("jose");
-  const options = { timeoutDuration: TIMEOUT_MS, cooldownDuration: TIMEOUT_MS, cacheMaxAge: RECHECK_MS };
+  const { createRemoteJWKSet, customFetch } = await import("jose");
+  const options = {
+    timeoutDuration: TIMEOUT_MS,
+    cooldownDuration: TIMEOUT_MS,
+    cacheMaxAge: RECHECK_MS,
+    [customFetch]: fetchOut,
+  };
   if (jwks) return createRemoteJWKSet(new URL(jwks), options);
   const { origin, pathname } = new URL(issuer);
   const path = pathname.replace(/\/$/, "");
   for (const place of [`${path}/.well-known/openid-configuration`, `/.well-known/oauth-authorization-server${path}`]) {
-    const response = await fetch(origin + place, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const response = await fetchOut(origin + place, { signal: AbortSignal.timeout(TIMEOUT_MS) });
     const metadata: unknown = await response.json().catch(() => undefined);
     if (!isObject(metadata) || typeof metadata.jwks_uri !== "string") continue;
     if (metadata.issuer !== issuer)

@@ -4,6 +4,7 @@
 import type { AuthorizationServerMetadata } from "@modelcontextprotocol/client";
 import type { OAuthSettings, Service } from "../../core/connection.ts";
 import { Failure } from "../../core/failure.ts";
+import { fetchOut } from "../../network/proxy.ts";
 import { unusable } from "../keeping.ts";
 import { unreachable } from "./exchange.ts";
 import type { Demand, TokenEndpoint } from "./grants.ts";
@@ -19,7 +20,7 @@ export interface AuthorizationServer {
 
 /** `fetch` for the MCP SDK's OAuth functions, which have no deadline of their own. */
 export const fetchUntil = (signal: AbortSignal) => (url: string | URL, init?: RequestInit) =>
-  fetch(url, { ...init, signal });
+  fetchOut(url, { ...init, signal });
 
 /** An address that was not written in the config must be https, unless the one that led to it was not. */
 function secure(url: string, from: string): string {

@@ -3,6 +3,7 @@
 import * as z from "zod";
 import type { Clock } from "../../core/clock.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
+import { fetchOut } from "../../network/proxy.ts";
 import type { Client, TokenEndpoint, Tokens } from "./grants.ts";
 
 /** The server understood the request and said no. Asking again will not help. */
@@ -72,7 +73,7 @@ async function post({ endpoint, client, params, signal, hide }: Exchange, method
   if (method === POST) body.set("client_secret", client.secret ?? "");
   try {
     // A redirect is not followed: it would carry the secrets in the body with it.
-    const response = await fetch(endpoint.url, { method: "POST", headers, body, signal, redirect: "manual" });
+    const response = await fetchOut(endpoint.url, { method: "POST", headers, body, signal, redirect: "manual" });
     const reply: unknown = await response
       .json()
       .catch((error) => (error instanceof SyntaxError ? undefined : Promise.reject(error)));

@@ -7,6 +7,7 @@ import { retryAfterMs } from "../../core/clock.ts";
 import type { Authorization, Connection } from "../../core/connection.ts";
 import { Failure, type FailureOptions } from "../../core/failure.ts";
 import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
+import type { Outlet } from "../../network/proxy.ts";
 import { type Exchange, tooLarge, unavailable } from "./transport.ts";
 
 const MOST_REDIRECTS = 5;
@@ -31,7 +32,7 @@ export interface Reply {
   read(onData: (chunk: Buffer) => void): Promise<void>;
 }
 
-function dispatch(dispatcher: Dispatcher, request: Outgoing, { headers, query }: Authorization, flight: Flight) {
+function dispatch(dispatcher: Outlet, request: Outgoing, { headers, query }: Authorization, flight: Flight) {
   const { origin, pathname, search } = request.url;
   const path = pathname + search + (query ? (search ? "&" : "?") + new URLSearchParams(query) : "");
   return new Promise<Reply>((resolve, reject) => {
@@ -105,13 +106,13 @@ function meaningOf(status: number): Pick<FailureOptions, "code" | "delivery"> {
 
 export class Endpoint {
   readonly limit: number;
-  readonly #dispatcher: Dispatcher;
+  readonly #dispatcher: Outlet;
   readonly #connection: Connection;
   readonly #agent: string | undefined;
   /** Where redirects have led, by method and URL, so that each is followed once. */
   readonly #moved = new Map<string, URL>();
 
-  constructor(dispatcher: Dispatcher, connection: Connection, agent: string | undefined, limit: number) {
+  constructor(dispatcher: Outlet, connection: Connection, agent: string | undefined, limit: number) {
     this.#dispatcher = dispatcher;
     this.#connection = connection;
     this.#agent = agent;

@@ -1,9 +1,9 @@
 // The ways to a server at a URL. This file and undici are loaded only when a source has one.
 
-import { Agent } from "undici";
 import type { Connection } from "../../core/connection.ts";
 import { ConfigError, Failure, toFailure } from "../../core/failure.ts";
 import type { SourceHost } from "../../core/source.ts";
+import { openOutlet } from "../../network/proxy.ts";
 import { Endpoint } from "./endpoint.ts";
 import { HttpTransport } from "./http.ts";
 import type { Dialer, Route } from "./link.ts";
@@ -22,11 +22,13 @@ export function remoteRoute(settings: RemoteSettings, host: SourceHost): Route {
     if (url.username || url.password) throw problem("put the user and the password in auth: { username, password }");
   }
   let connected: { url: string; connection: Connection } | undefined;
-  // A call's timeout is the kernel's, and a stream may be quiet for hours.
-  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+  const outlet = openOutlet();
+  // A proxy that is set wrongly is reported by each dial.
+  outlet.catch(() => {});
   let probe = true;
 
   async function dialAs(agent: string | undefined, make: Parameters<Dialer["dial"]>[0]) {
+    const dispatcher = await outlet;
     const filled = host.credentials.expand(settings.url);
     const url = URL.parse(filled);
     if (!url) throw unavailable("With its secrets filled in, url is not a URL.");
@@ -80,6 +82,11 @@ export function remoteRoute(settings: RemoteSettings, host: SourceHost): Route {
   return {
     shared: { exclusive: false, dial, admit },
     own: (agent) => own.get(agent),
-    close: () => dispatcher.destroy(),
+    async close() {
+      await outlet.then(
+        (dispatcher) => dispatcher.destroy(),
+        () => {},
+      );
+    },
   };
 }

@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { brotliDecompress, unzip } from "node:zlib";
 import type { Dispatcher } from "undici";
 import { Failure } from "../../../core/failure.ts";
+import { type Outlet, openOutlet } from "../../../network/proxy.ts";
 
 export interface Request {
   origin: string;
@@ -130,7 +131,7 @@ class Exchange implements Dispatcher.DispatchHandler {
 }
 
 export class Transport {
-  #agent: Dispatcher | undefined;
+  #agent: Outlet | undefined;
   isClosed = false;
 
   /** Rejects with a `Failure` that is `unsent` or `lost`. */
@@ -147,11 +148,10 @@ export class Transport {
     });
   }
 
-  async #open(): Promise<Dispatcher> {
-    const { Agent } = await import("undici");
+  async #open(): Promise<Outlet> {
+    const outlet = await openOutlet();
     if (this.isClosed) throw new Error("the source is closed");
-    // The kernel's timeout is the only one on a call.
-    this.#agent ??= new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+    this.#agent ??= outlet;
     return this.#agent;
   }
 
