@@ -84,6 +84,8 @@ export interface Connection {
 export interface Credentials {
   /** Fills in each `${secret:NAME}` with its present value. Throws an `unsent` Failure when one is not set. */
   expand(template: string): string;
+  /** Hides the secrets in a text. Do this before cutting it, since half of a secret is not recognised later. */
+  scrub(text: string): string;
   /** Hears that a secret was set, rotated or removed, or that someone logged in or out. Returns a function that stops listening. */
   onChange(listener: () => void): () => void;
   connect(settings: ConnectionSettings, service: Service): Connection;

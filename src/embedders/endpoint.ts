@@ -4,6 +4,7 @@ import * as z from "zod";
 import { retryAfterMs } from "../core/clock.ts";
 import type { Credentials } from "../core/connection.ts";
 import { Failure, messageOf } from "../core/failure.ts";
+import { fetchOut } from "../network/proxy.ts";
 import type { Model } from "./model.ts";
 import type { EndpointSettings } from "./settings.ts";
 
@@ -27,7 +28,7 @@ export function endpointModel(settings: EndpointSettings, credentials: Credentia
     // Cutting a text to length may have left half a surrogate pair, which strict JSON readers refuse.
     const input = texts.map((text) => Buffer.from(text).toString());
     try {
-      const response = await fetch(url, {
+      const response = await fetchOut(url, {
         method: "POST",
         headers,
         body: JSON.stringify({ model, input, dimensions }),
@@ -46,8 +47,8 @@ export function endpointModel(settings: EndpointSettings, credentials: Credentia
     async run(texts, signal) {
       const { response, body } = await post(texts, signal);
       if (!response.ok) {
-        // Cut between words: half of an echoed key would not be known as a secret, and so not be scrubbed.
-        const said = body.length > 300 ? body.slice(0, 300).replace(/\S*$/, "…") : body;
+        const scrubbed = credentials.scrub(body);
+        const said = scrubbed.length > 300 ? `${scrubbed.slice(0, 300)}…` : scrubbed;
         throw failure(`answered ${response.status}: ${said}`, {
           transient: response.status === 429 || response.status >= 500,
           retryAfterMs: retryAfterMs(response.headers.get("retry-after")),

@@ -5,7 +5,7 @@ import { dot } from "../core/text/vectors.ts";
 import { openEmbedder } from "./open.ts";
 import { embedderSettings } from "./settings.ts";
 
-const credentials = { expand: (text) => text.replace("${secret:key}", "s3cret") };
+const credentials = { expand: (text) => text.replace("${secret:key}", "s3cret"), scrub: (text) => text };
 const open = (settings, folder = ".") => openEmbedder(embedderSettings.parse(settings), credentials, folder);
 
 test("an endpoint gets the key and the prefix, and its vectors come back in order with length 1", async () => {

@@ -38,6 +38,7 @@ export async function openSecrets(
 
   const credentials = (source: string): Credentials => ({
     expand: named.expand,
+    scrub: (text) => keeping.scrubber.text(text),
     onChange(listener) {
       listeners.add(listener);
       return () => listeners.delete(listener);
