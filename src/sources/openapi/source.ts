@@ -5,6 +5,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { backoff } from "../../core/clock.ts";
 import { ConfigError, messageOf } from "../../core/failure.ts";
 import type { Source, SourceHost } from "../../core/source.ts";
+import { toolTokens } from "../../core/text/tokens.ts";
 import { baseUrlOf, ownServerOf, reservedOf, serviceOf } from "./access.ts";
 import { Transport } from "./call/transport.ts";
 import { digestOf } from "./document/bundle.ts";
@@ -16,7 +17,6 @@ import type { OpenApiSettings } from "./settings.ts";
 
 /** Past this many tokens, a list of tools crowds out the work in most models' context. */
 const LARGE = 20_000;
-const CHARACTERS_PER_TOKEN = 4;
 const SIZED_PER_TURN = 25;
 
 function operatorsOf(imported: Import, home: URL, settings: OpenApiSettings, host: SourceHost, transport: Transport) {
@@ -68,13 +68,13 @@ function operatorsOf(imported: Import, home: URL, settings: OpenApiSettings, hos
   return { operators, withheld, isReachable: url !== undefined };
 }
 
-async function tokensOf(operators: OpenApiOperator[]): Promise<number> {
-  let characters = 0;
+async function tokensOf(source: string, operators: OpenApiOperator[]): Promise<number> {
+  let tokens = 0;
   for (const [at, { name, contract, input }] of operators.entries()) {
-    characters += name.length + contract.description.length + input.size;
+    tokens += toolTokens(`${source}_${name}`, contract.description, input.size);
     if (at % SIZED_PER_TURN === 0) await nextTurn();
   }
-  return Math.round(characters / CHARACTERS_PER_TOKEN);
+  return Math.ceil(tokens);
 }
 
 export function openOpenApiSource(settings: OpenApiSettings, host: SourceHost): Source {
@@ -96,7 +96,7 @@ export function openOpenApiSource(settings: OpenApiSettings, host: SourceHost): 
 
   async function finish(imported: Import, operators: OpenApiOperator[]): Promise<void> {
     await nextTurn();
-    const tokens = imported.tokens ?? (await tokensOf(operators));
+    const tokens = imported.tokens ?? (await tokensOf(host.name, operators));
     const cost = `${host.name}: ${operators.length} operators, about ${tokens} tokens to list.`;
     const fields = { source: host.name, operators: operators.length, tokens };
     if (tokens <= LARGE || !imported.save) host.log.info(cost, fields);
