@@ -43,6 +43,15 @@ const ROUTE_PROBES = {
   listSources: plain,
   listUsage: plain,
   listAlerts: plain,
+  listActivity: (owner) => owner.written().then(plain),
+  getMetrics: plain,
+  exportCalls: plain,
+  listSteps: (owner) => ({ name: `${owner.label}skill` }),
+  getChat: plain,
+  chat: () => ({ body: { message: "Hello." } }),
+  getCallPlan: about("planned"),
+  getWidget: (owner) => ({ name: owner.operator, shows: "ui://toolkernel/table" }),
+  confirmChatCall: async (owner) => ({ ...(await owner.asked()), body: { approve: true } }),
   listFindings: plain,
   listContractChanges: plain,
   acceptContract: (owner) => ({ name: owner.operator }),
@@ -64,6 +73,7 @@ const COMMAND_PROBES = {
   page: withNew("cut", "2"),
   cancel: withNew("pending"),
   log: bare,
+  chat: () => ["Hello.", "--agent", "support"],
   approvals: bare,
   approve: withNew("pending"),
   reject: withNew("pending"),
@@ -90,6 +100,7 @@ const NOT_SWEPT = {
   init: "it writes a new config, and opens no Space",
   demo: "it runs on a config of its own",
   serve: "it serves every Space, and is what the sweep of routes runs against",
+  "move-store": "it copies the whole store, for whoever runs the gateway",
   login: "it waits for a browser, and has a test of its own below",
 };
 
@@ -122,7 +133,7 @@ test("no route shows or changes anything of another Space", { timeout: 180_000 }
       [root, acme, globex],
       [acme, root, globex],
     ]) {
-      const { query = "", body = {}, ...params } = await ROUTE_PROBES[id](owner);
+      const { query = "", body = {}, shows, ...params } = await ROUTE_PROBES[id](owner);
       const line = `${method} ${path.replace(/\{(\w+)\}/g, (_, name) => params[name])}${query}`;
       const send = (client, more = "") => client(line + more, method === "GET" ? undefined : body);
       const before = await settled(owner);
@@ -133,13 +144,14 @@ test("no route shows or changes anything of another Space", { timeout: 180_000 }
           owner.tracesIn(answers.map(({ text }) => text).join(), line + asAgent),
           `${line} by ${other.label}`,
         ).toEqual([]);
+        if (shows) expect(answers.filter(({ text }) => text.includes(shows))).toEqual([]);
       }
       expect(await owner.state(), line).toBe(before);
       const { status, text } = await send(role === "admin" ? owner.admin : owner.agent);
       expect(status, `${line} by its owner: ${text}`).toBeLessThan(300);
       if (owner === acme)
         expect(
-          owner.tracesIn(text).length > 0 || (await settled(owner)) !== before,
+          owner.tracesIn(text).length > 0 || (shows && text.includes(shows)) || (await settled(owner)) !== before,
           `${line} by its owner: ${text}`,
         ).toBe(true);
     }

@@ -6,13 +6,14 @@ import { expect, onTestFinished } from "vitest";
 import { loadKernel } from "../../src/app/kernel.ts";
 import { table } from "../../src/core/records.ts";
 import { serve } from "../support/command-line.ts";
+import { startModel } from "../support/model-server.ts";
 import { scratch } from "../support/paths.ts";
 import { APP, browserOf, startProvider } from "./provider.ts";
 import { restAs, startService, writeFiles } from "./service.ts";
 
 const LABELS = ["initech", "acme", "globex"];
 
-function configOf(label, service, { issuer }) {
+function configOf(label, service, { issuer }, model) {
   const { clientId, clientSecret } = APP;
   return {
     sources: {
@@ -22,11 +23,14 @@ function configOf(label, service, { issuer }) {
         auth: { oauth: "authorization_code", clientId, clientSecret, issuer, scopes: ["tickets:read"] },
       },
     },
-    operators: { tickets_write: { cost: { [`${label}coin`]: 1 } } },
+    operators: { tickets_write: { cost: { [`${label}coin`]: 1 } }, [`${label}desk_read`]: { widget: "table" } },
+    skills: { [`${label}skill`]: { description: "Reads.", steps: [{ id: `${label}step`, call: "tickets_read" }] } },
+    plans: { [`${label}plan`]: { description: "Reads.", steps: ["Use tickets_read."] } },
+    model: { url: model.url, name: `${label}model` },
     agents: {
       support: {
         token: "${AGENT_TOKEN}",
-        allow: ["tickets_read", "tickets_write", "tickets_purge", `${label}desk_read`],
+        allow: ["tickets_read", "tickets_write", "tickets_purge", `${label}desk_read`, `${label}plan`],
         budgets: [{ unit: `${label}coin`, limit: 1000 }],
       },
       [`${label}clerk`]: {},
@@ -56,6 +60,15 @@ function tenantOf(label, space, service, url) {
     pending: () => call("purge", { bytes: ids.size }, "pending"),
     failed: () => call("write", { status: 409, body: { n: ids.size } }, "failed"),
     unknown: () => call("write", { status: 500, body: { n: ids.size } }, "unknown"),
+    written: () => call("write", { body: { n: ids.size } }, "ok"),
+    planned: async () => (await agent(`POST /v1/operators/${label}plan/call?conversation=${label}talk`, {})).json.id,
+    async asked() {
+      const conversation = `${label}chat`;
+      agent("POST /v1/chat", { message: "Write.", conversation }).catch(() => {});
+      const waiting = async () => (await space.approvals()).find(({ worker }) => worker);
+      await expect.poll(waiting).toBeDefined();
+      return { conversation, id: (await waiting()).id };
+    },
     token: async () => (await space.tokens.create({ role: "agent", name: "support", label })).id,
     secret: () => space.secrets.set(`${label}key`, "a-value").then(() => `${label}key`),
     stop: () => admin(`PUT /v1/stops/agent:${label}clerk`, {}).then(() => `agent:${label}clerk`),
@@ -81,11 +94,14 @@ function tenantOf(label, space, service, url) {
 export async function startTenants() {
   const provider = await startProvider();
   const services = await Promise.all(LABELS.map((label) => startService({ label })));
+  const model = await startModel(({ request: { model, messages } }) =>
+    messages.at(-1).content === "Write." ? [["tickets_write", { body: { model } }]] : `I am ${model}.`,
+  );
   const cwd = scratch();
   const spaces = { acme: "a/toolkernel.yaml", globex: "g/toolkernel.yaml" };
   for (const [index, label] of LABELS.entries()) {
     writeFiles(join(cwd, ["", "a", "g"][index]), {
-      "toolkernel.yaml": { ...configOf(label, services[index], provider), ...(index === 0 && { spaces }) },
+      "toolkernel.yaml": { ...configOf(label, services[index], provider, model), ...(index === 0 && { spaces }) },
       ".env": `AGENT_TOKEN=${label}-agent-token\nADMIN_TOKEN=${label}-admin-token\n`,
     });
   }

@@ -36,6 +36,7 @@ export function callLogger(kernel: Kernel): () => void {
     for (const space of kernel.spaces().filter((each) => !heard.has(each))) {
       heard.add(space);
       space.on("entry", ({ id, agent, operator, status, reason, error, durationMs, attempts, parent }) => {
+        if (status === "pending" && reason === "running") return;
         const code = error?.code;
         space.log.info("call", { call: id, agent, operator, status, reason, code, durationMs, attempts, parent });
       });
