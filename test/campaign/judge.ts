@@ -50,7 +50,8 @@ export async function judge({ bank, answers, limit, config, folder }) {
     // With the store down, a refusal cannot be recorded, and a write's real outcome is recorded later.
     const storeDown = error?.code === "unavailable" && /store|PostgreSQL/.test(error.message);
     const excused = (storeDown && status !== "unknown") || (recorded && (storeDown || status === "pending"));
-    if (recorded !== status && !excused) violations.push(`not in the journal: ${id}, answered ${status}`);
+    if (recorded !== status && !excused)
+      violations.push(`not in the journal, which has ${recorded}: ${JSON.stringify(outcome)}`);
     if (status === "ok" && !made.has(requestId)) violations.push(`ok with no effect: ${requestId}`);
   }
   const admitted = new Set(

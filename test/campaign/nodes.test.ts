@@ -58,30 +58,36 @@ const ask = (url, token, body, headers) =>
     .then((reply) => reply.json())
     .catch(() => undefined);
 
-test.runIf(available("PostgreSQL", hasPostgres) && available("HAProxy", haproxy))(
+async function deploy(limit, onEffect) {
+  const folder = scratch();
+  const postgres = await startPostgres();
+  onTestFinished(postgres.close);
+  const bank = await startBank(folder, { onEffect });
+  onTestFinished(bank.close);
+  const config = {
+    store: postgres.url,
+    sources: { bank: bank.source, plain: bank.source },
+    operators: {
+      "*_refund": { cost: { usd: "input.body.amount" }, timeout: "1s" },
+      bank_refund: { idempotency: { key: "input.body.requestId" } },
+    },
+    skills: { refund_twice: refundTwice },
+    agents: { support: { token: AGENT, allow: ["*"], confirm: "never", budgets: [{ unit: "usd", limit }] } },
+    admins: { ops: { token: ADMIN } },
+  };
+  return { folder, postgres, bank, config, ...(await startCluster(folder, config)) };
+}
+
+const installed = available("PostgreSQL", hasPostgres) && available("HAProxy", haproxy);
+
+test.runIf(installed)(
   "on three nodes, nothing is made twice, overspent or missing, and every run ends or pauses with a reason",
   { timeout: 1_200_000 },
   async () => {
-    const folder = scratch();
-    const postgres = await startPostgres();
-    onTestFinished(postgres.close);
-    let onEffect;
-    const bank = await startBank(folder, { onEffect: () => onEffect?.() });
-    onTestFinished(bank.close);
     const plan = planOf({ writes, kills: 0, seed: 3 });
     const limit = Math.floor(plan.reduce((sum, { call }) => sum + call.body.amount, 0) * 0.8);
-    const config = {
-      store: postgres.url,
-      sources: { bank: bank.source, plain: bank.source },
-      operators: {
-        "*_refund": { cost: { usd: "input.body.amount" }, timeout: "1s" },
-        bank_refund: { idempotency: { key: "input.body.requestId" } },
-      },
-      skills: { refund_twice: refundTwice },
-      agents: { support: { token: AGENT, allow: ["*"], confirm: "never", budgets: [{ unit: "usd", limit }] } },
-      admins: { ops: { token: ADMIN } },
-    };
-    const { url, nodes, problems } = await startCluster(folder, config);
+    let onEffect;
+    const { folder, postgres, bank, config, url, nodes, problems } = await deploy(limit, () => onEffect?.());
 
     const faults = {
       kill: (node) => node.kill().then(node.up),
@@ -150,5 +156,28 @@ test.runIf(available("PostgreSQL", hasPostgres) && available("HAProxy", haproxy)
     expect(Object.keys(tally)).toEqual(
       expect.arrayContaining(["ok", "replayed", "unknown", "pending", "unavailable", "over_budget"]),
     );
+  },
+);
+
+test.runIf(installed)(
+  "a frozen node's run is finished by another, and it sends nothing when it wakes",
+  { timeout: 300_000 },
+  async () => {
+    const { bank, nodes } = await deploy(100, () => bank.effects.length === 1 && nodes[0].signal("SIGSTOP"));
+    const calls = async (query) => (await ask(`${nodes[1].url}/v1/calls?${query}`, ADMIN)).results;
+    const answer = ask(`${nodes[0].url}/v1/operators/refund_twice/call`, AGENT, { requestId: "r", amount: 5 });
+    await expect.poll(() => bank.effects.length).toBe(1);
+    const frozenAt = Date.now();
+    await expect
+      .poll(() => calls("operator=refund_twice"), { timeout: 60_000, interval: 250 })
+      .toMatchObject([{ reason: "paused" }]);
+    if (full) console.log({ takenOverAfterMs: Date.now() - frozenAt });
+    const [step] = await calls("status=unknown");
+    await ask(`${nodes[2].url}/v1/calls/${step.id}/resolve`, ADMIN, { as: "ok" });
+    await expect.poll(() => calls("operator=refund_twice")).toMatchObject([{ status: "ok" }]);
+
+    nodes[0].signal("SIGCONT");
+    expect(await answer).toMatchObject({ status: "ok", id: step.parent });
+    expect(bank.effects.map(({ requestId }) => requestId)).toEqual(["r-first", "r"]);
   },
 );
