@@ -133,8 +133,11 @@ describe.each(stores)("the journal on %s", (_, newStore) => {
       await ids({ resource: `${odd}x` }),
       await ids({ status: "failed", before: "call_5" }),
       await ids({ agent: "b", status: "ok", order: "oldest", after: "call_0" }),
+      await ids({ status: "failed", agent: "a" }),
+      await ids({ status: "failed", operator: "o", agent: "b" }),
+      await ids({ operator: "o", agent: "b" }),
       await one.count({}, 4),
-    ]).toEqual(["53", "", "31", "24", 4]);
+    ]).toEqual(["53", "", "31", "24", "53", "", "42", 4]);
   });
 
   test("is pruned of old calls, except those that wait or are unknown", async () => {

@@ -32,6 +32,9 @@ const MIGRATIONS = [
    CREATE INDEX calls_by_agent ON toolkernel.calls (space, agent, id);
    CREATE INDEX calls_by_operator ON toolkernel.calls (space, operator, id);
    CREATE INDEX calls_by_status ON toolkernel.calls (space, status, id) WHERE status <> 'ok';
+   CREATE INDEX calls_by_operator_agent ON toolkernel.calls (space, operator, agent, id);
+   CREATE INDEX calls_by_status_agent ON toolkernel.calls (space, status, agent, id) WHERE status <> 'ok';
+   CREATE INDEX calls_by_status_operator ON toolkernel.calls (space, status, operator, id) WHERE status <> 'ok';
    CREATE INDEX calls_by_resource ON toolkernel.calls (space, resource, id) WHERE resource IS NOT NULL;
    CREATE INDEX calls_by_parent ON toolkernel.calls (space, parent, id) WHERE parent IS NOT NULL;
    CREATE INDEX calls_by_conversation ON toolkernel.calls (space, conversation, id) WHERE conversation IS NOT NULL;

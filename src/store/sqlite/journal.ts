@@ -20,9 +20,11 @@ const toEntry = (row: unknown) => JSON.parse((row as { entry: string }).entry) a
 
 function matching(space: string, query: JournalQuery) {
   const facets = FACETS.filter((facet) => query[facet] !== undefined);
-  const index = facets.find((facet) => facet !== "status" || query.status !== "ok") ?? "id";
+  const [first = "id", second] = facets.filter((facet) => facet !== "status" || query.status !== "ok");
+  // Each of these can match much of the journal, so their pairs have indexes too.
+  const index = second && (first === "status" || first === "operator") ? `${first}_${second}` : first;
   const conditions = ["space = ?", ...facets.map((facet) => `${facet} = ?`), "id > ?", "id < ?"];
-  if (index === "status") conditions.push("status <> 'ok'");
+  if (first === "status") conditions.push("status <> 'ok'");
   return {
     from: `calls INDEXED BY calls_by_${index} WHERE ${conditions.join(" AND ")}`,
     values: [space, ...facets.map((facet) => query[facet] ?? null), query.after ?? "", query.before ?? "~"],
