@@ -27,7 +27,7 @@ export function Change({ change }: { change: ContractChange }) {
   return (
     <article class={`card ticket ${held ? "bad" : "warn"}`} aria-label="Contract change">
       <header class="row spread">
-        <h3>{held ? "Its contract has changed, and calls are held" : "Its contract is not as it was pinned"}</h3>
+        <h2>{held ? "Its contract has changed, and calls are held" : "Its contract is not as it was pinned"}</h2>
         <ChangeBadge change={change} />
       </header>
       {differences.map(({ path, message, before, after }) => (

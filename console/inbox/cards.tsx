@@ -18,9 +18,9 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
   return (
     <article class="card ticket waiting" aria-label={`${agent} wants to call ${operator}`}>
       <header class="row spread">
-        <h3>
+        <h2>
           {agent} <span class="dim">wants to call</span> <a href={link("catalog", operator)}>{operator}</a>
-        </h3>
+        </h2>
         <span class="row">
           <RiskBadge risk={risk} />
           <a class="dim" href={link("timeline", id)}>
@@ -64,9 +64,9 @@ export function UnknownCard({ entry }: { entry: JournalEntry }) {
   return (
     <article class="card ticket odd" aria-label={`${operator} may have happened`}>
       <header class="row spread">
-        <h3>
+        <h2>
           <a href={link("catalog", operator)}>{operator}</a> <span class="dim">may have happened</span>
-        </h3>
+        </h2>
         <span class="row">
           <Badge tone="odd">unknown</Badge>
           <a class="dim" href={link("timeline", id)}>

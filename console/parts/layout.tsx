@@ -31,7 +31,7 @@ export const Card = ({ title, aside, children }: Parent & { title: string; aside
 
 export const Section = ({ title, children }: Parent & { title: string }) => (
   <section class="section">
-    <h3>{title}</h3>
+    <h2>{title}</h2>
     {children}
   </section>
 );
@@ -49,9 +49,9 @@ export function Panel({ title, back, children }: Parent & { title: string; back:
   return (
     <section class="panel" aria-label="Details">
       <header class="row spread">
-        <h2 ref={heading} tabIndex={-1}>
+        <h1 ref={heading} tabIndex={-1}>
           {title}
-        </h2>
+        </h1>
         <a class="button quiet" href={back} aria-label="Close" data-key="Escape">
           <Icon name="close" />
         </a>

@@ -1,6 +1,7 @@
 // An operator as the command line and the REST API show it. Settings hold rules and costs, so only admins see them.
 
 import type { Listing } from "../core/operator.ts";
+import { toolTokens } from "../core/text/tokens.ts";
 
 export function operatorView({ name, source, kind, effect, risk, status, contract, settings, version, held }: Listing) {
   const { description, input, output, hints } = contract;
@@ -12,9 +13,9 @@ export function adminView(listing: Listing) {
   return { ...operatorView(listing), tool: listing.tool, uses: listing.uses, settings: listing.settings };
 }
 
-/** About how much of a model's context these tools' definitions take, at four bytes of JSON a token. */
+/** About how much of a model's context these tools' definitions take. */
 export function catalogTokens(tools: readonly Listing[]): number {
-  const bytesOf = ({ name, contract: { description, input } }: Listing) =>
-    Buffer.byteLength(JSON.stringify({ name, description, input }));
-  return Math.ceil(tools.reduce((sum, tool) => sum + bytesOf(tool), 0) / 4);
+  const tokensOf = ({ name, contract }: Listing) =>
+    toolTokens(name, contract.description, Buffer.byteLength(JSON.stringify(contract.input)));
+  return Math.ceil(tools.reduce((sum, tool) => sum + tokensOf(tool), 0));
 }

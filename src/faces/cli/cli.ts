@@ -53,7 +53,7 @@ export class Cli {
 
   /**
    * Loads the config. Unless `options` says otherwise it starts no source, adopts no one's jobs, and shows only
-   * warnings and errors. The kernel is closed when the command ends.
+   * warnings, errors and progress. The kernel is closed when the command ends.
    */
   async kernel(options: KernelOptions = {}, path = this.config): Promise<Kernel> {
     const { loadKernel } = await import("../../app/kernel.ts");
@@ -61,8 +61,9 @@ export class Cli {
       jobs: false,
       sources: "none",
       only: options.jobs ? undefined : (this.options.space ?? "default"),
-      log: ({ level, message }) => {
+      log: ({ level, message, progress }) => {
         if (level === "warn" || level === "error") this.warn(message);
+        else if (progress !== undefined && process.stderr.isTTY) this.note(message);
       },
       ...options,
     });
