@@ -285,3 +285,17 @@ test("a write that a lookup finds is charged its actual cost", async () => {
   const { status, id } = await kernel.agent().call("buy");
   expect([status, await spent(kernel), (await kernel.entry(id)).cost.usd]).toEqual(["ok", "7", "7"]);
 });
+
+test("a backlog that this process cannot run neither hides its own jobs nor is lost", async () => {
+  const folder = scratch();
+  let runs = 0;
+  const [mine, theirs] = [read("mine"), read("theirs", () => ++runs)];
+  const clock = movableClock(Date.now() - 5000);
+  const leaver = await openKernel({ operators: [mine, theirs], agents: all }, { folder, jobs: false, clock });
+  await times(450, (n) => leaver.agent().call("theirs", { n }, { background: true }));
+  const kernel = await openKernel({ operators: [mine], agents: all }, { folder });
+  const { id } = await leaver.agent().call("mine", {}, { background: true });
+  await expect.poll(async () => (await kernel.status(id)).status, { timeout: 20_000 }).toBe("ok");
+  await kernel.add(theirs);
+  await expect.poll(() => runs, { timeout: 20_000 }).toBe(450);
+});

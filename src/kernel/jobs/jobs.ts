@@ -23,6 +23,7 @@ const MOST_AT_ONCE = 256;
 /** Programs with different operators may share a store, so a call that we cannot run is left for a day. */
 const LEFT_FOR_OTHERS_MS = 86_400_000;
 const AWAITED_FOR_MS = 2000;
+const BACKLOG_EVERY_MS = 5000;
 
 export class Jobs {
   readonly #runtime: Runtime;
@@ -30,6 +31,8 @@ export class Jobs {
   readonly #awaited = new Map<string, number>();
   /** What the last commit would have taken, had it not failed. It may have landed all the same. */
   #unsure: Job[] = [];
+  /** Whole pages of wakes that were left, for a source that is down say, are passed over until a later sweep. */
+  #backlog = { after: "", until: 0 };
   #active = 0;
   #taking: Promise<void> | undefined;
   #again = false;
@@ -64,12 +67,19 @@ export class Jobs {
     const { store, clock } = this.#runtime;
     for (const [id, at] of this.#awaited) if (at < performance.now() - AWAITED_FOR_MS) this.#awaited.delete(id);
     if (this.#unsure.length > 0) await this.#commit((tx) => this.#unsure.filter((job) => this.#wasTaken(tx, job)));
+    if (this.#backlog.until < performance.now())
+      this.#backlog = { after: "", until: performance.now() + BACKLOG_EVERY_MS };
     const before = sortable(clock() + 1);
-    for (let after: string | undefined = ""; after !== undefined && this.#active < MOST_AT_ONCE; ) {
-      const due: { id: string; value: string }[] = await store.list(wakes, { after, before, limit: PAGE });
+    // Another process may still commit a wake that is a moment old.
+    const settled = sortable(clock() - 1000);
+    for (let { after } = this.#backlog; this.#active < MOST_AT_ONCE; ) {
+      const due = await store.list(wakes, { after, before, limit: PAGE });
       if (due.length === 0 || this.#runtime.phase !== "open") return;
       await this.#commit((tx) => due.flatMap(({ id, value }) => this.#take(tx, id, value) ?? []));
-      after = due[PAGE - 1]?.id;
+      const last = due[PAGE - 1]?.id;
+      if (last === undefined) return;
+      after = last;
+      if (after < settled) this.#backlog.after = after;
     }
   }
 

@@ -104,6 +104,24 @@ function settleStep(tx: Transaction, { entry }: OpenCall, ending: Ending, sealed
   else tx.put(steps, id, { call: entry.id, outcome: sealed(), ...(wrote && { wrote }) });
 }
 
+function settleKeys(tx: Transaction, open: OpenCall, { outcome, fate }: Ending): void {
+  if (fate === "freed") freeKeys(tx, open);
+  else if (outcome.status === "unknown") renewKeys(tx, open, true);
+  // The keys of a call that has taken a while are kept from its end, not from its start.
+  else if (open.waited || open.durable || open.state === "held" || open.keys.some(isBrief)) renewKeys(tx, open, false);
+}
+
+function wakeWaiters(tx: Transaction, { waiters = [] }: OpenCall): void {
+  for (const waiter of waiters) {
+    const paused = tx.get(openCalls, waiter);
+    if (paused?.state !== "paused") continue;
+    tx.put(openCalls, waiter, { ...paused, state: "ready" });
+    wake(tx, waiter);
+  }
+}
+
+const unlessForGood = (time: number) => (Number.isFinite(time) ? time : undefined);
+
 /** Ends an open call, whose `entry` already says how. */
 export function finish(
   tx: StoreTransaction,
@@ -114,23 +132,16 @@ export function finish(
   const { outcome, fate, actual } = ending;
   const { id, agent, worker, attempts, resource } = open.entry;
   const { keys, holds = [] } = open;
-  const entry = {
-    ...open.entry,
-    status: outcome.status,
-    reason: undefined,
-    ...(fate === "freed" && { cost: undefined }),
-  };
+  const freed = fate === "freed" || undefined;
+  const entry = { ...open.entry, status: outcome.status, reason: undefined, ...(freed && { cost: undefined }) };
   let sealedOutcome: string | undefined;
   const sealed = () => (sealedOutcome ??= seal(vault, outcome));
   const keptUntil = tx.now + settings.journal.payloads;
   const keysUntil = tx.now + Math.max(0, ...keys.map(({ ttl }) => ttl ?? Number.POSITIVE_INFINITY));
-  const until = (time: number) => (Number.isFinite(time) ? time : undefined);
 
-  if (fate === "freed") giveBack(tx, holds, attempts > 0);
+  if (freed) giveBack(tx, holds, attempts > 0);
   else if (actual) correct(tx, holds, (unit) => actual.get(unit));
-  if (fate === "freed") freeKeys(tx, open);
-  else if (outcome.status === "unknown") renewKeys(tx, open, true);
-  else if (open.waited || open.durable || open.state === "held" || keys.some(isBrief)) renewKeys(tx, open, false);
+  settleKeys(tx, open, ending);
   const uncollected = settleTwin(tx, open, ending, keptUntil);
   settleStep(tx, open, ending, sealed);
   tx.journal(entry);
@@ -140,29 +151,20 @@ export function finish(
     if (open.lookups && open.request) wake(tx, id, tx.now + 1000);
     return entry;
   }
+  wakeWaiters(tx, open);
   if (fate === "held" && (keys.length > 0 || holds.some(({ unit }) => unit !== "calls"))) {
     const held: OpenCall = { ...open, entry, state: "held", outcome: sealed(), request: undefined, waiters: undefined };
-    tx.put(openCalls, id, held, until(Math.max(keysUntil, tx.now + settings.journal.retention)));
-  } else {
-    tx.delete(openCalls, id);
-    const replayable = keys.length > 0 && fate !== "freed";
-    if (replayable || open.wanted || ending.unheard) {
-      const freed = fate === "freed" || undefined;
-      tx.put(
-        results,
-        id,
-        { agent, worker, outcome: sealed(), freed, twin: uncollected ? open.twin : undefined },
-        keptUntil,
-      );
-    }
-    if (replayable && keysUntil > keptUntil)
-      tx.put(receipts, id, { status: outcome.status, resource }, until(keysUntil));
+    tx.put(openCalls, id, held, unlessForGood(Math.max(keysUntil, tx.now + settings.journal.retention)));
+    return entry;
   }
-  for (const waiter of open.waiters ?? []) {
-    const paused = tx.get(openCalls, waiter);
-    if (paused?.state !== "paused") continue;
-    tx.put(openCalls, waiter, { ...paused, state: "ready" });
-    wake(tx, waiter);
+  tx.delete(openCalls, id);
+  const replayable = keys.length > 0 && !freed;
+  if (replayable || open.wanted || ending.unheard) {
+    const twin = uncollected ? open.twin : undefined;
+    tx.put(results, id, { agent, worker, outcome: sealed(), freed, twin }, keptUntil);
+  }
+  if (replayable && keysUntil > keptUntil) {
+    tx.put(receipts, id, { status: outcome.status, resource }, unlessForGood(keysUntil));
   }
   return entry;
 }
