@@ -313,3 +313,22 @@ post: { operationId: addPet, requestBody: { <<: *body, required: true } }`,
     expect((await start()).names).toEqual(["addPet", "getPets"]);
   });
 });
+
+test("the slips of a document written by hand lose no operation, body or required field silently", async () => {
+  const user = { properties: { name: { ...text, required: true }, note: text } };
+  const { call, names, status, last } = await connect(
+    documentOf({
+      "/users/{id}": { get: { operationId: "get" } },
+      "/users/export": { GET: { operationId: "export" } },
+      "/users": { post: { operationId: "add", requestBody: { schema: user } } },
+      "/orders/:id": { get: { operationId: "order", parameters: [{ name: "id", in: "path", schema: text }] } },
+    }),
+  );
+  expect(names()).toEqual(["add", "export", "get"]);
+  expect(status().withheld).toEqual([{ name: "order", reason: expect.stringContaining("needs {id}") }]);
+  expect((await call("export")).status).toBe("ok");
+  expect((await call("get", { id: "export" })).error.message).toContain("another operation");
+  expect((await call("add", { body: { note: "x" } })).error.message).toContain("body.name: required");
+  await call("add", { body: { name: "Ada" } });
+  expect(last().text).toBe('{"name":"Ada"}');
+});

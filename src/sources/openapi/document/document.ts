@@ -13,6 +13,10 @@ export const objectAt = (value: unknown): JsonObject => (isObject(value) ? value
 export const listAt = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const textAt = (value: unknown): string | undefined => (typeof value === "string" && value ? value : undefined);
 
+/** A path's operation. Documents that are written by hand have `GET` as well as `get`. */
+export const operationAt = (item: JsonObject, method: string) =>
+  item[method.toLowerCase()] ?? item[method.toUpperCase()];
+
 function keyOf(step: string): string {
   if (!step.includes("~") && !step.includes("%")) return step;
   return percentDecode(step).replaceAll("~1", "/").replaceAll("~0", "~");
@@ -60,7 +64,7 @@ export class Document {
     return Object.keys(paths).filter((path) => {
       const item = objectAt(paths[path]);
       const own = typeof item.$ref === "string" ? this.find(item.$ref) : item;
-      return own === undefined || method.toLowerCase() in objectAt(own);
+      return own === undefined || operationAt(objectAt(own), method) !== undefined;
     });
   }
 

@@ -14,7 +14,7 @@ import type { OpenApiSettings } from "../settings.ts";
 import { type Outline, outlineOf } from "./outline.ts";
 
 /** Raised whenever the same document would be imported differently. */
-const FORMAT = 1;
+const FORMAT = 2;
 const FILE = "openapi.jsonl";
 
 interface Head {

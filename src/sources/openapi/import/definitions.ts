@@ -199,10 +199,14 @@ export class Definitions {
     const mapped = (fields: [string, unknown][]) => Object.fromEntries(fields.map(([key, one]) => [key, nested(one)]));
     if (isObject(from.properties))
       to.properties = mapped(Object.entries(from.properties).filter(([, field]) => !this.#isHidden(field)));
-    if (Array.isArray(from.required)) {
+    // `required: true` on a field is how early drafts said it, and how many people still do.
+    const marked = Object.entries(objectAt(from.properties)).filter(([, field]) => objectAt(field).required === true);
+    if (Array.isArray(from.required) || marked.length > 0) {
       const parts = [...this.#parts(whole, ["allOf"])];
       const isAsked = (name: string) => !parts.some((part) => this.#isHidden(objectAt(part.properties)[name]));
-      const required = [...new Set(from.required.map(String))].filter(isAsked);
+      const required = [...new Set([...listAt(from.required).map(String), ...marked.map(([name]) => name)])].filter(
+        isAsked,
+      );
       if (required.length > 0) to.required = required;
     }
     for (const keyword of NESTED) {

@@ -1,7 +1,7 @@
 // One operation in one shape, whether Swagger 2.0 or OpenAPI 3 described it. Its schemas are still the document's.
 
 import { isObject, type JsonObject } from "../../../core/json.ts";
-import { type Document, listAt, objectAt, textAt } from "../document/document.ts";
+import { type Document, listAt, objectAt, operationAt, textAt } from "../document/document.ts";
 
 export type Place = "path" | "query" | "header" | "cookie";
 
@@ -100,7 +100,7 @@ function swaggerBody(parameters: JsonObject[], consumes: string[]): Operation["b
 
 function locate(document: Document, method: string, path: string) {
   const item = document.follow(document.follow(document.root.paths)[path]);
-  return { item, operation: document.follow(item[method.toLowerCase()]) };
+  return { item, operation: document.follow(operationAt(item, method)) };
 }
 
 /** Throws `Unusable` when a reference that it needs leads nowhere. */
@@ -116,7 +116,9 @@ export function readOperation(document: Document, method: string, path: string):
   const parameters = all
     .filter((parameter) => /^(path|query|header|cookie)$/.test(String(parameter.in)))
     .map((parameter) => parameterOf(parameter, document.isSwagger));
-  const { content, required, description } = document.follow(operation.requestBody);
+  const { content: given, schema, required, description } = document.follow(operation.requestBody);
+  // A body with no media type is a slip, and calling without it would send an empty write.
+  const content = given ?? ((schema || required === true) && { "application/json": { schema } });
   const body = content
     ? { required: required === true, description: textAt(description), media: mediaOf(content) }
     : swaggerBody(all, listAt(operation.consumes ?? document.root.consumes).map(String));

@@ -3,7 +3,7 @@
 
 import { isObject, type JsonObject } from "../../../core/json.ts";
 import type { Withheld } from "../../../core/source.ts";
-import { type Document, listAt, objectAt, textAt } from "../document/document.ts";
+import { type Document, listAt, objectAt, operationAt, textAt } from "../document/document.ts";
 import { Unusable } from "../document/files.ts";
 import type { OpenApiSettings } from "../settings.ts";
 import { Definitions } from "./definitions.ts";
@@ -53,6 +53,15 @@ function checkParameters(document: Document, parameters: unknown): void {
   }
 }
 
+/** `/:id` is how routers write a variable. Here it would be sent as it stands, and the call would reach no record. */
+function checkColons(document: Document, method: string, path: string): void {
+  const segments = path.split("/");
+  const meant = readOperation(document, method, path).parameters.find(
+    (parameter) => parameter.in === "path" && segments.includes(`:${parameter.name}`),
+  );
+  if (meant) throw new Unusable(`its path has :${meant.name} where OpenAPI needs {${meant.name}}`);
+}
+
 /** `references` are all those in the document: while each leads to something, no operation needs a closer look. */
 export function outlineOf(document: Document, references: Set<string>, home: URL, settings: OpenApiSettings): Outline {
   const withheld: Withheld[] = [];
@@ -66,9 +75,10 @@ export function outlineOf(document: Document, references: Set<string>, home: URL
     try {
       const item = document.follow(written);
       for (const key of METHODS) {
-        if (!isObject(item[key])) continue;
+        const described = operationAt(item, key);
+        if (!isObject(described)) continue;
         const method = key.toUpperCase();
-        let operation = item[key];
+        let operation = described;
         try {
           operation = document.follow(operation);
         } catch (error) {
@@ -98,6 +108,7 @@ export function outlineOf(document: Document, references: Set<string>, home: URL
       if (path[0] !== "/") throw new Unusable("its path does not start with a slash");
       checkParameters(document, item.parameters);
       checkParameters(document, operation.parameters);
+      if (path.includes("/:")) checkColons(document, method, path);
       if (inputs) {
         const { parameters, body } = readOperation(document, method, path);
         for (const { schema } of [...parameters, ...(body?.media ?? [])]) inputs.closure(inputs.convert(schema).uses);
