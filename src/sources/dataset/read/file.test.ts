@@ -42,6 +42,7 @@ test.each([
   ["a title and export details", `Open items,,,\nExported by,ops,on Monday,\n\n${HEAD}${BODY}`],
   ["group names above the header", `Who,Money,Money,Where\n${HEAD}${BODY}`],
   ["a row of units", `${HEAD},EUR,,\n${BODY}`],
+  ["a row of units that are dashes", `${HEAD},-,,\n${BODY}`],
   ["empty rows and an empty last column", `${HEAD}\n,,,\n  \n${BODY}\n,,,\n`.replaceAll("\n", ",\n")],
   ["a totals row and a footnote", `${HEAD}${BODY}Total,1214.5,,\n\nSource: the ledger\n`],
   ["a repeated header", HEAD + BODY.replace("\n", `\n${HEAD}`)],

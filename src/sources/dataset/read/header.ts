@@ -71,7 +71,12 @@ function headerIn(sample: Row[]): Row {
 /** Whether the first row under the header says only what the numbers below it are measured in. */
 function isUnitsRow(row: Row, below: Row[]): boolean {
   const places = quantityPlaces(below);
-  return labels(row, below, 1) && filled(row).every((place) => places.includes(place));
+  const own = filled(row);
+  if (!own.every((place) => places.includes(place))) return false;
+  // A dash says that there is no unit. It is a missing value too, but a row of data would have its text.
+  const dashes = own.every((place) => /^[-–—]$/.test(String(row.cells[place])));
+  const hasText = (other: Row) => filled(other).some((place) => !places.includes(place));
+  return labels(row, below, 1) || (dashes && below.every(hasText));
 }
 
 export async function findTable(
