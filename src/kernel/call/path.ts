@@ -6,6 +6,7 @@
 //   -> validate output -> scrub                           conclude.ts
 //   -> settle and journal                                 settle.ts    one transaction, before the caller is answered
 
+import { LONGEST_TIMER_MS } from "../../core/clock.ts";
 import { Failure, messageOf } from "../../core/failure.ts";
 import type { Outcome, Refused } from "../../core/outcome.ts";
 import type { Tracing } from "../api.ts";
@@ -26,7 +27,9 @@ async function walk(call: Call): Promise<Outcome> {
   const { runtime, options } = call;
   if (call.open?.durable || call.open?.substitute) await loadSteps(call);
   const starting = runtime.starting(call.name);
-  if (starting) await call.sleep(Math.min(call.deadline - Date.now(), SOURCE_WAIT_MS), starting);
+  // A process that ends with its call would take the source's start with it, and the next would fare no better.
+  const patienceMs = runtime.takesJobs ? SOURCE_WAIT_MS : LONGEST_TIMER_MS;
+  if (starting) await call.sleep(Math.min(call.deadline - Date.now(), patienceMs), starting);
   const closed = whyClosed(call);
   if (closed) return refuse(call, closed);
   if (call.open?.substitute) {

@@ -49,6 +49,12 @@ export class Grant {
     this.#place = owner.replace(/^agent:/, "agents.").replace(/^worker:.*/, "worker");
   }
 
+  /** Whether its rules could grant an operator of which only the name is known. */
+  covers(name: string): boolean {
+    const allowed = !this.settings.allow || this.#conditions("allow", name).length > 0;
+    return allowed && this.#conditions("deny", name).every(({ when }) => when);
+  }
+
   standing(listing: Listing): Standing {
     const { name, kind } = listing;
     const { requires = [] } = listing.settings;
