@@ -112,6 +112,8 @@ function unsettled(call: Call, entry: JournalEntry, ending: Ending, error: unkno
   const { runtime, id } = call;
   runtime.log.error(`The store cannot be written: ${messageOf(error)}`);
   if (call.open) keepTrying(call, () => settleOpen(call, entry, { ...ending, unheard: true }));
+  // A replay's outcome is on record already, under the id that it bears.
+  else if (entry.replayOf !== undefined) return ending.outcome;
   call.interrupted = true;
   const cause = `The store cannot be written (${runtime.scrubber.text(messageOf(error))})`;
   if (call.wrote) {
