@@ -126,9 +126,9 @@ describe("the endpoint", () => {
     ]);
   });
 
-  test("is asked again after a 503, and may answer without streaming or usage", async () => {
+  test("is asked again after a closed connection or a 503, and may answer without streaming or usage", async () => {
     const whole = { status: 200, body: JSON.stringify({ choices: [{ message: { content: "Hi." } }] }) };
-    const { chat } = await officeChat([{ status: 503, body: "busy" }, whole]);
+    const { chat } = await officeChat([{ hangUp: true }, { status: 503, body: "busy" }, whole]);
     const { text, tokens } = await chat.send("Hello.");
     expect([text, tokens > 100]).toEqual(["Hi.", true]);
   });

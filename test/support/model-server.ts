@@ -76,7 +76,7 @@ function anthropicMessage(text, calls) {
 
 /**
  * `script` is a list of replies, or one function for them all. A reply is text, a list of `[name, input, id?]` calls,
- * `{ status, type, body }` to be sent as it is, or a function that gives one from `{ request, results, last }`.
+ * `{ status, type, body }` to be sent as it is, `{ hangUp: true }`, or a function that gives one from `{ request, results, last }`.
  * Each answer uses 100 tokens. `requests` has what was asked, and `results` the tool results of the last request.
  */
 export async function startModel(script) {
@@ -94,6 +94,7 @@ export async function startModel(script) {
     if (fault) return json(400, { error: { message: fault } });
 
     const reply = typeof step === "function" ? await step({ request, results, last: results.at(-1) }) : step;
+    if (reply.hangUp) return incoming.socket.destroy();
     if (reply.status) return send(reply.status, reply.type ?? "application/json", reply.body);
     const text = typeof reply === "string" ? reply : "";
     const calls = (text ? [] : reply).map(([name, input = {}, id = `call_${++ids}`]) => {

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
 import { retryAfterMs } from "../../core/clock.ts";
 import type { Credentials } from "../../core/connection.ts";
-import { messageOf } from "../../core/failure.ts";
+import { messageOf, toFailure } from "../../core/failure.ts";
 import { stringifyJson } from "../../core/json.ts";
 import { openAiTool } from "../adapters/definitions.ts";
 import type { Message, Model, ModelRequest, ToolCall } from "./model.ts";
@@ -104,9 +104,14 @@ export function endpointModel(settings: ModelSettings, credentials: Credentials)
       ...(tools.length > 0 && { tools: tools.map(openAiTool), ...(wordsOnly && { tool_choice: "none" }) }),
     });
     for (let attempt = 1; ; attempt++) {
-      const response = await fetch(url, { method: "POST", headers, body, redirect: "error", signal }).catch((thrown) =>
-        Promise.reject(failure("did not answer", thrown)),
+      const response = await fetch(url, { method: "POST", headers, body, redirect: "error", signal }).catch(
+        (thrown) => {
+          // llama.cpp, for one, closes a kept connection just as it is used again.
+          if (attempt < ATTEMPTS && toFailure(thrown).code === "unavailable") return undefined;
+          throw failure("did not answer", thrown);
+        },
       );
+      if (!response) continue;
       if (response.ok) {
         return readAnswer(response, onPiece).catch((thrown) =>
           Promise.reject(failure("gave an answer that cannot be read", thrown)),

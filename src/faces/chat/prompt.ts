@@ -20,6 +20,8 @@ export function systemMessage(tools: readonly { name: string }[], instructions: 
 /** A plan's steps and a pause are toolkernel's own words, to be followed. All else is fenced, and cannot close its fence. */
 export function resultMessage(outcome: Outcome, listing: Listing | undefined): string {
   const text = textForModel(outcome);
-  if (listing?.source === "plans" || (outcome.status === "refused" && outcome.error.code === "turn_limit")) return text;
+  // The conversation leads to its run here, and a small model would take the run's id for an argument of the step's tool.
+  if (listing?.source === "plans") return text.replace(/"run":"run_\w+",/, "");
+  if (outcome.status === "refused" && outcome.error.code === "turn_limit") return text;
   return `<tool_data>\n${text.replace(/<(?=\s{0,20}\/?\s{0,20}tool_data)/gi, "&lt;")}\n</tool_data>`;
 }
