@@ -49,6 +49,12 @@ export class HostedSource {
     return this.#started !== undefined;
   }
 
+  /** For callers. The later lines of a reason, such as a child's own output, are for admins. */
+  get whyDown(): string {
+    const why = this.health.state === "degraded" ? this.health.reason.split("\n")[0] : "it is still starting";
+    return `The source ${this.name} is down: ${why}`;
+  }
+
   /** Resolves after its first try, and never rejects. */
   start(): Promise<void> {
     this.#started ??= (async () => {
@@ -106,9 +112,7 @@ export class HostedSource {
   };
 
   readonly #refuse = async (): Promise<never> => {
-    // The later lines of a reason are a child's own output, which is for admins.
-    const why = this.health.state === "degraded" ? this.health.reason.split("\n")[0] : "it is still starting";
-    throw new Failure(`The source ${this.name} is down: ${why}`, { code: "unavailable", delivery: "unsent" });
+    throw new Failure(this.whyDown, { code: "unavailable", delivery: "unsent" });
   };
 
   #setHealth(health: Health): void {
@@ -135,6 +139,7 @@ export class HostedSource {
       log: withFields(runtime.log, { source: name }),
       credentials: credentials(name),
       records: runtime.store,
+      vault: runtime.vault,
       offer: (operators, withheld = []) => {
         this.#offer = { operators, withheld };
         return this.publish();

@@ -32,6 +32,9 @@ export class Reach {
     return this.#needed(name).every(({ health, tried }) => tried && health.state === "up");
   };
 
+  readonly whyDown = (name: string): string | undefined =>
+    this.#needed(name).find(({ health }) => health.state === "degraded")?.whyDown;
+
   #needed(name: string): HostedSource[] {
     const names = new Set([name]);
     const needed = new Set<string>();

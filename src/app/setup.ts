@@ -107,8 +107,9 @@ export async function prepare(
   );
   for (const [name, settings] of Object.entries(config.sources)) {
     const running = before?.sources.get(name);
-    const unchanged =
-      running && isDeepStrictEqual(running.settings, settings) && (sameEmbedder || !("dataset" in settings));
+    const sameHost =
+      before?.loaded.config.limits.reply === config.limits.reply && (sameEmbedder || !("dataset" in settings));
+    const unchanged = running && sameHost && isDeepStrictEqual(running.settings, settings);
     const source = unchanged && running.problems.length === 0 ? running : new HostedSource(name, settings, around);
     if (source !== running) {
       source.registry = trial;
@@ -145,6 +146,8 @@ export async function prepare(
     // Loads the validator while children start, so that the first call does not.
     if (wanted.length > 0 && jobs) setImmediate(validatorFor({ type: "object" }), {});
     await started;
+    // A command that went on without a large dataset would end its load, and the next would begin it again.
+    if (!jobs) await Promise.all(wanted.map((source) => "dataset" in source.settings && source.start()));
     trial.arrange(arrangement);
 
     const setup = { loaded, sources, skills, plans, embedder, arrangement, trial };

@@ -49,9 +49,22 @@ export async function openParts(loaded: LoadedSpace, { store: stores, key, cache
   const keeping = { records: store, vault, scrubber, log, clock };
   const credentials = await openSecrets(keeping);
   const reach = new Reach(options.sources === "none");
-  const { starting, isUp } = reach;
+  const { starting, isUp, whyDown } = reach;
   const runtime = await openRuntime(
-    { name, store, vault, scrubber, log, clock, settings, takesJobs, starting, isUp, tracing: options.tracing },
+    {
+      name,
+      store,
+      vault,
+      scrubber,
+      log,
+      clock,
+      settings,
+      takesJobs,
+      starting,
+      isUp,
+      whyDown,
+      tracing: options.tracing,
+    },
     credentials.credentials("webhooks").expand,
   );
   const finder = new Finder(runtime);

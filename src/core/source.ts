@@ -4,7 +4,7 @@
 import type { Credentials } from "./connection.ts";
 import type { Log } from "./log.ts";
 import type { Operator } from "./operator.ts";
-import type { Records } from "./records.ts";
+import type { Records, Vault } from "./records.ts";
 
 export type Health = { state: "starting" } | { state: "up" } | { state: "degraded"; reason: string };
 
@@ -32,6 +32,7 @@ export interface SourceHost {
   readonly log: Log;
   readonly credentials: Credentials;
   readonly records: Records;
+  readonly vault: Vault;
   readonly embedder: Embedder | undefined;
   /** Replaces the source's operators. It resolves when the catalog has them, and never rejects. */
   offer(operators: readonly Operator[], withheld?: readonly Withheld[]): Promise<void>;

@@ -27,6 +27,7 @@ type Given =
   | "takesJobs"
   | "starting"
   | "isUp"
+  | "whyDown"
   | "tracing";
 
 const facts = table<string>("fact");

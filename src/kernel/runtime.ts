@@ -69,4 +69,6 @@ export interface Runtime {
   starting(name: string): Promise<unknown> | undefined;
   /** Whether the source of this operator, and of those that it calls, can take calls now. */
   isUp(name: string): boolean;
+  /** Why the source that `name` may belong to is down, in words that its callers may see. */
+  whyDown?: ((name: string) => string | undefined) | undefined;
 }

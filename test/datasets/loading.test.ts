@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { openDataset, TICKETS } from "../support/datasets.ts";
@@ -158,4 +158,29 @@ test("added rows are seen by the next call, replace by id, and outlast the cache
 
 test("rows cannot be added to a file", async () => {
   await expect((await openDataset(TICKETS)).kernel.dataset("t").add([{ id: 9 }])).rejects.toThrow(/read from a file/);
+});
+
+test("added rows are encrypted in the store", async () => {
+  const { kernel, folder, data } = await openDataset(undefined, { dataset: true });
+  await kernel.dataset("t").add([{ id: "row-1", note: "a private remark" }]);
+  expect((await data("count", { where: { note: { gt: "a p", lt: "a q" } } })).total).toBe(1);
+  await kernel.close();
+  const files = readdirSync(folder).filter((name) => /^state\.db(-wal)?$/.test(name));
+  const stored = files.map((name) => readFileSync(join(folder, name), "latin1")).join();
+  expect(stored).toContain("t/row-1");
+  expect(stored).not.toContain("private remark");
+});
+
+test("a call to a dataset that never loaded is told why, if its agent may see all of the data", async () => {
+  const content = "id,day\n1,01/02/2024\n";
+  const agents = { all: { allow: ["t_*"] }, some: { allow: ["t_query"] } };
+  const { call } = await openDataset(content, {}, { agents });
+  expect((await call("count")).error.message).toMatch(/"01\/02\/2024".*dateOrder/);
+  expect((await call("count", {}, "some")).error.message).not.toContain("2024");
+
+  const limited = await openDataset(content, { agents: { some: { hide: ["day"] } } });
+  expect((await limited.call("count", {}, "some")).error.message).toMatch(
+    /cannot be loaded, and an admin can see why.$/,
+  );
+  expect(health(limited.kernel).reason).toContain("dateOrder");
 });

@@ -28,7 +28,8 @@ function find(call: Call): Registered | Refused {
   if (!latest) {
     const shown = entry.operator;
     if (registry.awaits(name)) {
-      const message = `${shown} is not available: its source has not come up yet. Try again shortly.`;
+      const why = caller.grants.every((grant) => grant.covers(name)) && runtime.whyDown?.(name);
+      const message = `${shown} is not available${why ? `. ${why}` : ": its source has not come up yet. Try again shortly."}`;
       return call.refuse("unavailable", message, { retryable: true });
     }
     const known = caller.list(registry).map((listing) => listing.name);

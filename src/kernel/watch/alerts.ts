@@ -8,6 +8,7 @@ import { messageOf } from "../../core/failure.ts";
 import type { JournalEntry } from "../../core/journal.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { table } from "../../core/records.ts";
+import { fetchOut } from "../../network/proxy.ts";
 import type { Alert } from "../api.ts";
 import type { Runtime } from "../runtime.ts";
 import { type OpenCall, sortable } from "../state/tables.ts";
@@ -115,7 +116,7 @@ export class Alerts {
     }
     const send = async (attempt: number): Promise<void> => {
       try {
-        const response = await fetch(this.#expand(webhook), {
+        const response = await fetchOut(this.#expand(webhook), {
           method: "POST",
           headers: { "content-type": "application/json" },
           body: JSON.stringify({ space: name, ...body }),

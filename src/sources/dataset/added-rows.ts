@@ -4,7 +4,8 @@ import { randomUUID } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { RequestError } from "../../core/failure.ts";
 import { isObject, type JsonObject, nestsDeeperThan, parseJson, stringifyJson } from "../../core/json.ts";
-import { type Records, table } from "../../core/records.ts";
+import { type Records, table, type Vault } from "../../core/records.ts";
+import type { SourceHost } from "../../core/source.ts";
 import { tidy } from "./columns.ts";
 import type { Edition, Feed } from "./feed.ts";
 import { interpret, interpretationsFor, isMissingCell } from "./read/convert.ts";
@@ -12,7 +13,7 @@ import { DEEPEST_ROW, spreadFields } from "./read/json.ts";
 import { MOST_COLUMNS, quote } from "./read/table.ts";
 import type { DatasetSettings } from "./settings.ts";
 
-/** Under `<source>/<id>`, as JSON text. */
+/** Under `<source>/<id>`, as sealed JSON text. */
 const ROWS = table<string>("dataset_rows");
 /** Under the source's name. `version` is new after each change, and `columns` holds every name that was ever added. */
 const HEADS = table<{ version: string; columns: string[] }>("dataset_heads", { watched: true });
@@ -37,11 +38,13 @@ const isId = (id: unknown): id is RowId =>
 
 export class AddedRows implements Feed {
   readonly #records: Records;
+  readonly #vault: Vault;
   readonly #name: string;
   readonly #settings: DatasetSettings;
 
-  constructor(records: Records, name: string, settings: DatasetSettings) {
+  constructor({ records, vault, name }: SourceHost, settings: DatasetSettings) {
     this.#records = records;
+    this.#vault = vault;
     this.#name = name;
     this.#settings = settings;
   }
@@ -59,7 +62,7 @@ export class AddedRows implements Feed {
         if (new Set([...columns, ...Object.keys(this.#settings.columns)]).size > MOST_COLUMNS) {
           throw new RequestError("invalid_input", `A dataset can have at most ${MOST_COLUMNS} columns.`);
         }
-        for (const { id, text } of checked) tx.put(ROWS, `${this.#name}/${id}`, text);
+        for (const { id, sealed } of checked) tx.put(ROWS, `${this.#name}/${id}`, sealed);
         tx.put(HEADS, this.#name, { version, columns });
         return columns.length > known.length;
       },
@@ -84,7 +87,7 @@ export class AddedRows implements Feed {
   }
 
   /** Refuses whatever would make the next load fail. */
-  #check(given: unknown, where: string, names: Set<string>): { id: RowId; text: string } {
+  #check(given: unknown, where: string, names: Set<string>): { id: RowId; sealed: string } {
     const refuse = (message: string) => new RequestError("invalid_input", `${where} ${message}.`);
     const { id: idName = "id", columns, decimal, dateOrder } = this.#settings;
     if (!isObject(given) || nestsDeeperThan(given, DEEPEST_ROW))
@@ -112,7 +115,7 @@ export class AddedRows implements Feed {
         throw refuse(`has ${quote(cell)} in "${name}", which is not plainly of the type ${type}`);
       }
     });
-    return { id, text };
+    return { id, sealed: this.#vault.seal(text) };
   }
 
   async present(): Promise<Edition> {
@@ -133,7 +136,7 @@ export class AddedRows implements Feed {
     const prefix = `${this.#name}/`;
     for (let after: string | undefined; ; ) {
       const page = await this.#records.list(ROWS, { prefix, after, limit: PAGE });
-      yield page.map(({ value }) => `${value}\n`).join("");
+      yield page.map(({ value }) => `${this.#vault.open(value)}\n`).join("");
       if (page.length < PAGE) break;
       after = page.at(-1)?.id;
     }

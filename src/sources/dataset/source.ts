@@ -51,8 +51,7 @@ class DatasetSource implements Source, Dataset {
     this.#settings = settings;
     this.#host = host;
     const { dataset } = settings;
-    this.#feed =
-      dataset === true ? new AddedRows(host.records, host.name, settings) : fileFeed(resolve(host.folder, dataset));
+    this.#feed = dataset === true ? new AddedRows(host, settings) : fileFeed(resolve(host.folder, dataset));
     this.#engine = new SqliteEngine(host.cacheFolder, host.maxReplyBytes);
   }
 
@@ -175,7 +174,10 @@ class DatasetSource implements Source, Dataset {
 
   #fail(error: unknown): unknown {
     if (this.#closing.signal.aborted) return error;
-    const reason = error instanceof InputError ? `The setting ${error.path}: ${error.message}.` : messageOf(error);
+    const cause = error instanceof InputError ? `The setting ${error.path}: ${error.message}.` : messageOf(error);
+    // Callers are told a reason's first line, and this one may quote a row or a column that is kept from them.
+    const isLimited = Object.keys(this.#settings.agents).length > 0;
+    const reason = isLimited ? `Its data cannot be loaded, and an admin can see why.\n${cause}` : cause;
     this.#host.setHealth({ state: "degraded", reason });
     // A change to the data is noticed at once. This is for causes that pass, such as a full disk.
     this.#retry = setTimeout(() => this.#refresh(), backoff(++this.#failures, 5000, 600_000)).unref();
