@@ -54,7 +54,7 @@ function Talk({ agent }: { agent: string }) {
             Continue
           </button>
         )}
-        {turn && <p class="dim loading">Working…</p>}
+        {turn && <p class="dim loading">{asked.some(waits) ? "Waiting for your decision." : "Working…"}</p>}
       </div>
       <form class="row composer" onSubmit={submit}>
         <textarea

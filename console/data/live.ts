@@ -6,6 +6,7 @@ import { messageOf } from "../../src/core/failure.ts";
 import { deeds, get, getAll } from "./api.ts";
 import { cell } from "./cell.ts";
 
+const AIMING_MS = 1500;
 const BEAT_MS = 1000;
 const HIDDEN_BEAT_MS = 10_000;
 
@@ -29,6 +30,14 @@ export function followJournal(): () => void {
   }
   return () => clearInterval(timer);
 }
+
+let aimedAt = 0;
+
+/** A list holds still for a moment after the pointer has moved over it, so that a click finds what it was aimed at. */
+export function aim(): void {
+  aimedAt = Date.now();
+}
+export const isAiming = () => Date.now() - aimedAt < AIMING_MS;
 
 export interface Freshness {
   /** Reads it again whenever the journal has moved. */

@@ -1,4 +1,4 @@
-import { useAnswer } from "../data/live.ts";
+import { aim, isAiming, useAnswer } from "../data/live.ts";
 import { link } from "../data/location.ts";
 import type { Approval, JournalPage, List } from "../data/types.ts";
 import { figure } from "../parts/format.ts";
@@ -6,11 +6,12 @@ import { Await, Empty, PageHead } from "../parts/layout.tsx";
 import { ApprovalCard, UnknownCard } from "./cards.tsx";
 
 const SHOWN = 50;
+const FRESHNESS = { live: true, held: isAiming };
 
 /** Oldest first, so that a new arrival does not move the card that someone is about to click. */
 export function useWaiting() {
-  const approvals = useAnswer<List<Approval>>(`v1/approvals?limit=${SHOWN}`, { live: true });
-  const unknown = useAnswer<JournalPage>(`v1/calls?status=unknown&order=oldest&limit=${SHOWN}`, { live: true });
+  const approvals = useAnswer<List<Approval>>(`v1/approvals?limit=${SHOWN}`, FRESHNESS);
+  const unknown = useAnswer<JournalPage>(`v1/calls?status=unknown&order=oldest&limit=${SHOWN}`, FRESHNESS);
   return {
     value: approvals.value && unknown.value && { approvals: approvals.value, unknown: unknown.value },
     error: approvals.error ?? unknown.error,
@@ -26,7 +27,7 @@ const Heading = ({ title, of: { results, total } }: { title: string; of: List<un
   );
 
 export const Inbox = ({ waiting }: { waiting: ReturnType<typeof useWaiting> }) => (
-  <div class="page narrow">
+  <div class="page narrow" onPointerMove={aim}>
     <PageHead
       title="Inbox"
       about="Calls that wait for a person. An approved call runs once, with exactly these arguments."

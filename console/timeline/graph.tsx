@@ -51,7 +51,7 @@ export function StepGraph({ name, run }: { name: string; run?: CallTree }) {
       <div class="graph" tabIndex={0}>
         <svg
           viewBox={`0 0 ${width} ${height}`}
-          style={{ maxWidth: `${width}px`, minWidth: `${width * 0.6}px` }}
+          style={{ maxWidth: `${width}px`, minWidth: `${width * 0.64}px` }}
           role="img"
           aria-label={said.join("; ")}
         >

@@ -1,7 +1,7 @@
-import { useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { visibleJson } from "../../src/faces/visible.ts";
 import { answerOf, request } from "../data/api.ts";
-import { useAnswer } from "../data/live.ts";
+import { aim, isAiming, useAnswer } from "../data/live.ts";
 import { link, type Place, type Query, withQuery } from "../data/location.ts";
 import type { JournalEntry, JournalPage } from "../data/types.ts";
 import { useDeed } from "../parts/decision.tsx";
@@ -10,9 +10,6 @@ import { Await, Empty, PageHead, Problem } from "../parts/layout.tsx";
 import { Moment, StatusBadge } from "../parts/values.tsx";
 import { CallPanel } from "./call.tsx";
 import { FILTERS, Filters } from "./filters.tsx";
-
-/** The list holds still for this long after the pointer has moved over it, so that a click finds its row. */
-const AIMING_MS = 1500;
 
 async function download(filter: Query, format: string): Promise<void> {
   const path = withQuery("v1/export", { ...filter, format });
@@ -57,16 +54,12 @@ const Row = ({ entry, href, open }: { entry: JournalEntry; href: string; open: b
 
 export function Timeline({ item, query }: Place) {
   const [live, setLive] = useState(true);
-  const aimedAt = useRef(0);
   const exporting = useDeed();
   const filter = Object.fromEntries(FILTERS.map((name) => [name, query[name]]));
   const page = useAnswer<JournalPage>(withQuery("v1/calls", { ...filter, before: query.before }), {
     live: true,
-    held: () => !live || Date.now() - aimedAt.current < AIMING_MS,
+    held: () => !live || isAiming(),
   });
-  const aim = () => {
-    aimedAt.current = Date.now();
-  };
   const exportButton = (format: string, label: string) => (
     <button type="button" disabled={exporting.busy} onClick={() => exporting.run(() => download(filter, format))}>
       {label}

@@ -103,7 +103,6 @@ describe.runIf(hasChromium)("in Chromium", () => {
 
     await sees("wants to call");
     expect(await flaws(page)).toEqual([]);
-    if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT, fullPage: true });
     expect(refunds).toEqual([]);
     await press("Approve");
     await sees("It is paid back.");
@@ -139,6 +138,13 @@ describe.runIf(hasChromium)("in Chromium", () => {
     await sees("There it is.");
     expect([await message.inputValue(), model.requests.length]).toEqual(["", 2]);
     expect(faults.splice(0).filter((fault) => !fault.includes("/healthz"))).toEqual([]);
+
+    const visits = [];
+    const elsewhere = await listen(createServer((request, response) => response.end(String(visits.push(request.url)))));
+    await page.frames()[1].evaluate((to) => void setTimeout(() => location.assign(to)), elsewhere);
+    await expect.poll(() => faults.join()).toContain("frame-src");
+    expect(visits).toEqual([]);
+    faults.length = 0;
   });
 
   test("a turn that meets its limit says what is left and can be continued, and a model's failure is shown", async () => {

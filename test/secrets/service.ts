@@ -27,7 +27,8 @@ export const restAs =
       body: body && JSON.stringify(body),
     });
     const text = await response.text();
-    return { status: response.status, text, json: text.startsWith("{") ? JSON.parse(text) : undefined };
+    const isJson = response.headers.get("content-type")?.startsWith("application/json");
+    return { status: response.status, text, json: isJson ? JSON.parse(text) : undefined };
   };
 
 export function echoesOf(text) {

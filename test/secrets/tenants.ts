@@ -95,7 +95,9 @@ export async function startTenants() {
   const provider = await startProvider();
   const services = await Promise.all(LABELS.map((label) => startService({ label })));
   const model = await startModel(({ request: { model, messages } }) =>
-    messages.at(-1).content === "Write." ? [["tickets_write", { body: { model } }]] : `I am ${model}.`,
+    messages.at(-1).content === "Write."
+      ? [["tickets_write", { body: { model } }]]
+      : `${model} is the name of this model.`,
   );
   const cwd = scratch();
   const spaces = { acme: "a/toolkernel.yaml", globex: "g/toolkernel.yaml" };
