@@ -90,8 +90,10 @@ export function start(host: PlansHost, plan: LinkedPlan, restart: boolean, conte
 
 /** A run follows its id into another conversation of its agent: a client's session may not outlive a restart. */
 function find(tx: Transaction, host: PlansHost, id: string | undefined, caller: Caller): Run | undefined {
-  const run = id === undefined ? latestRun(tx, host, caller) : tx.get(runs, id);
-  if (run?.agent !== caller.agent) return undefined;
+  const named = id === undefined ? undefined : tx.get(runs, id);
+  // A model that makes an id up, and is told that there is no run, starts over and repeats its writes.
+  const run = named?.agent === caller.agent ? named : latestRun(tx, host, caller);
+  if (!run) return undefined;
   const here = caller.conversation ?? null;
   if (run.conversations.at(-1) === here) return run;
   const conversations = [...run.conversations.filter((each) => each !== here), here].slice(-MOST_CONVERSATIONS);

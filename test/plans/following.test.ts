@@ -119,6 +119,11 @@ describe("a run", () => {
     expect((await agent.call(NEXT, { run })).data.step.number).toBe(2);
   });
 
+  test("is its conversation's when the model makes an id up", async () => {
+    const { call, run } = await begun({ verify: false });
+    expect((await call(NEXT, { run: "1" })).data).toMatchObject({ run, step: { number: 2 } });
+  });
+
   test("moves once for repeats of the same request", async () => {
     const { call } = await begun({ steps: ["Greet them.", "Ask why.", "Say goodbye."] });
     const outcomes = [...(await times(5, () => call(NEXT, { step: 1 }))), await call(NEXT, { step: 1 })];
