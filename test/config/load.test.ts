@@ -38,6 +38,7 @@ test.each([
   ["an expression with a misspelt field", "operators:\n  pay:\n    cost:\n      usd: input.amont", 4, "amount"],
   ["an exact name that matches nothing", "agents:\n  a:\n    deny:\n      - look\n      - pey", 5, "Did you mean pay?"],
   ["settings for no operator", "operators:\n  lok: { timeout: 1s }", 2, "Did you mean look?"],
+  ["a misspelt field to hide", "operators:\n  pay:\n    mask: [amonut]", 3, "Did you mean amount?"],
   ["an empty token", 'agents:\n  a:\n    token: ""', 3, "empty"],
   ["a token left blank", "agents:\n  a:\n    token:", 3, "empty"],
   [

@@ -9,6 +9,7 @@ import type { JsonSchema, Listing } from "../../core/operator.ts";
 import type { OperatorSettings } from "../../core/settings.ts";
 import type { KernelSettings } from "../settings.ts";
 import { compileExpressions, compileSetting, type Written } from "./expressions.ts";
+import { misspeltFields } from "./hidden-fields.ts";
 import type { Registry } from "./registry.ts";
 
 export interface Reference extends Problem {
@@ -143,6 +144,11 @@ function operatorProblems(registry: Registry, listing: Listing): Reference[] {
   }
   if (settings.batch && effect !== "read")
     problems.push(...say(at("batch"), ["only reads can be merged into a batch"]));
+  const contract = registry.find(name)?.operator.contract;
+  for (const field of ["mask", "omit"] as const) {
+    const own = registry.arrangement.operators[name]?.[field];
+    if (own && contract) problems.push(...say(["operators", name, field], misspeltFields(own, contract)));
+  }
   const keyed = typeof settings.idempotency === "object" && settings.idempotency.key !== undefined;
   if (keyed && effect === "read" && at("idempotency")[1] === name) {
     problems.push(
