@@ -49,6 +49,22 @@ function strayFields(node: Node, target: Shape, path: string): { path: string; m
   });
 }
 
+const BARE = [/^(\w+)\.(\w+)[\w.[\]]*$/, /(?<!\$)\{\{\s*(\w+)\.(\w+)[\w.[\]]*\s*\}\}/];
+
+/** Texts that name a real field but lack their `${{ }}`. They fit any string, so the tool would be sent the name. */
+function bareReferences(template: unknown, scope: Scope, at: Path): { at: Path; text: string }[] {
+  if (typeof template === "object" && template !== null) {
+    const keyOf = (key: string) => (Array.isArray(template) ? Number(key) : key);
+    return Object.entries(template).flatMap(([key, part]) => bareReferences(part, scope, [...at, keyOf(key)]));
+  }
+  if (typeof template !== "string" || /^\$\{\{\s*['"]/.test(template)) return [];
+  return BARE.flatMap((pattern) => {
+    const [text = "", variable = "", field = ""] = pattern.exec(template) ?? [];
+    const isReal = Object.hasOwn(scope, variable) && scope[variable]?.cases.some(({ fields }) => fields?.has(field));
+    return isReal ? { at, text } : [];
+  });
+}
+
 export class Checker {
   /** The steps that its expressions read; `*` when that cannot be told. */
   readonly reads = new Set<string>();
@@ -114,7 +130,14 @@ export class Checker {
   template(at: Path, template: unknown, scope: Scope): Node | undefined {
     try {
       if (stringifyJson(template).includes("${secret:")) throw new Error(NO_SECRETS);
-      return parseTemplate(template, Object.keys(scope));
+      const node = parseTemplate(template, Object.keys(scope));
+      for (const { at: place, text } of bareReferences(template, scope, at)) {
+        this.problem(
+          place,
+          `${text} would be taken as text. An expression goes inside \${{ }}; for the text, write \${{ '${text}' }}`,
+        );
+      }
+      return node;
     } catch (error) {
       // Each part is read again alone, so that the problem is reported on its own line.
       if (typeof template !== "object" || template === null) this.problem(at, messageOf(error));

@@ -12,6 +12,8 @@ import { attempt, type Calls, type Ending, type StepError, stepError, unevaluate
 import type { Callee, Program, Step } from "./program.ts";
 import { inputFor } from "./recipe.ts";
 
+const NOT_UNDONE = "No write has been undone; `partial` has the results so far.";
+
 export type Context = Pick<
   RunContext,
   "call" | "resumed" | "began" | "signal" | "onAbort" | "progress" | "wantsProgress"
@@ -148,7 +150,7 @@ class Run implements Calls {
     const subject = step ? `Step ${name} (${operator})` : "The last part";
     const how = refused ? "was refused" : "failed";
     const sentence = `${subject} of ${this.#program.recipe.name} ${how}: ${error.message.replace(/[^.?!]$/, "$&.")}`;
-    const earlier = this.#wrote ? "No write has been undone; `partial` has the results so far." : "";
+    const earlier = this.#wrote && !sentence.includes(NOT_UNDONE) ? NOT_UNDONE : "";
     return new Failure([sentence, handled, earlier].filter(Boolean).join(" "), {
       code: error.code,
       delivery: this.#wrote ? "reported" : refused ? "unsent" : "rejected",

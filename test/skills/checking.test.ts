@@ -38,6 +38,8 @@ describe("loading a skill", () => {
     ['{ id: x, call: mark, with: { tag: "${{ steps.x.tag }}" } }', "steps.x has not run by then"],
     ["{ id: x, call: mark, with: steps.open }", "An expression goes inside ${{ }}"],
     ['{ id: x, call: mark, with: { tag: "${secret:crm}" } }', "cannot be given a secret"],
+    ['{ id: x, call: mark, with: { tag: "steps.open.invoices[0].id" } }', /with\.tag: .*would be taken as text/],
+    ['{ id: x, call: mark, with: { tag: "For {{ steps.open.invoices[0].id }}" } }', "would be taken as text"],
     ["{ id: x, call: mrk }", "there is no operator named mrk. Did you mean mark?"],
     ["{ id: open, call: echo }", "another step has this id"],
     ["{ id: x, call: echo, after: opn }", "Did you mean open?"],
@@ -160,4 +162,10 @@ describe("inspecting a skill", () => {
     ]);
     expect(calls).toEqual([]);
   });
+});
+
+test("text that only resembles a reference, or is quoted as text, loads", async () => {
+  const step = `- { id: x, call: mark, with: { tag: steps.txt, note: "\${{ '{{ steps.open }}' }}" } }`;
+  const kernel = await shop().open(job(open + step));
+  expect(kernel.problems).toEqual([]);
 });
