@@ -39,13 +39,24 @@ export class Archive {
     }
   }
 
-  /** Yields the share that has been read, after each piece. A part that is absent is empty. */
-  async *stream(part: string, listener: Listener): AsyncGenerator<number> {
+  /** A part's text, each piece with the share that has been read by its end. A part that is absent is empty. */
+  async *pieces(part: string): AsyncGenerator<{ piece: string; share: number }> {
     const entry = this.#entries.get(part.toLowerCase());
     if (!entry) return;
     if (entry.uncompressedSize > Math.max(LARGE_PART, MOST_SHRINKAGE * entry.compressedSize)) {
       throw new Error(`Its part ${part} unpacks to more than ${MOST_SHRINKAGE} times its size.`);
     }
+    const stream = await promisify<yauzl.Entry, NodeJS.ReadableStream>(this.#zip.openReadStream).call(this.#zip, entry);
+    let read = 0;
+    for await (const piece of stream.setEncoding("utf8")) {
+      read += piece.length;
+      yield { piece: piece as string, share: read / entry.uncompressedSize };
+    }
+  }
+
+  /** Parses a part, and yields the share that has been read after each piece. */
+  async *stream(part: string, listener: Listener): AsyncGenerator<number> {
+    if (!this.#entries.has(part.toLowerCase())) return;
     const parser = new SaxesParser();
     let text = "";
     parser.on("opentag", ({ name, attributes }) => {
@@ -54,12 +65,9 @@ export class Archive {
     });
     for (const event of ["text", "cdata"] as const) parser.on(event, (piece) => (text += piece));
     parser.on("closetag", ({ name }) => listener.close?.(local(name), text));
-    const stream = await promisify<yauzl.Entry, NodeJS.ReadableStream>(this.#zip.openReadStream).call(this.#zip, entry);
-    let read = 0;
-    for await (const piece of stream.setEncoding("utf8")) {
-      parser.write(piece as string);
-      read += piece.length;
-      yield read / entry.uncompressedSize;
+    for await (const { piece, share } of this.pieces(part)) {
+      parser.write(piece);
+      yield share;
     }
     parser.close();
   }

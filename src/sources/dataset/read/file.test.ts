@@ -87,6 +87,18 @@ test.each([
   await expect(read(content, settings)).rejects.toThrow(message);
 });
 
+test("a code such as 12E3 stays text, and a program's exponent is a number", async () => {
+  const { rows } = await read("sku,size\n12E3,1e-05\n45E6,1.5E3");
+  expect(rows).toEqual([
+    ["12E3", 0.00001],
+    ["45E6", 1500],
+  ]);
+});
+
+test("JSON that is an object of objects is not taken for one row", async () => {
+  await expect(read('{"u1":{"n":1},"u2":{"n":2}}', {}, "d.json")).rejects.toThrow(/rows by id/);
+});
+
 test("one column's dates settle the order of another's", async () => {
   expect((await read("a,b\n01/02/2024,25/02/2024")).rows).toEqual([["2024-02-01", "2024-02-25"]]);
 });
@@ -181,6 +193,13 @@ book.save(sys.argv[1])`;
         expect(await readPath(workbook(more))).toMatchObject(CLEAN);
       },
     );
+
+    test("a cell that is merged down is a value of each row that it spans", async () => {
+      const { rows } = await readPath(
+        workbook('sheet.merge_cells("B4:B5")\nsheet.append([None, None, 1, datetime.date(2024, 3, 1), "1"])'),
+      );
+      expect(rows.map(([name]) => name)).toEqual(["Lee, Zoë", "Lee, Zoë", null]);
+    });
 
     test("two sheets of data need `table`, and a formula needs its saved result", async () => {
       const two = workbook("book.copy_worksheet(sheet)");

@@ -65,7 +65,15 @@ function unwrap(whole: JsonObject, key: string | undefined): JsonObject[] {
     throw new Error(`Set \`table\` to the key that holds the rows: ${lists.join(", ") || "none holds a list"}.`);
   }
   const chosen = key ?? only;
-  return chosen === undefined ? [whole] : (whole[chosen] as JsonObject[]);
+  if (chosen !== undefined) return whole[chosen] as JsonObject[];
+  const values = Object.values(whole);
+  if (values.length > 1 && values.every(isObject)) {
+    throw new Error(
+      "It is one object of objects, which could be rows by id, columns by name or a single row. " +
+        "Save it as an array of rows, or as JSON Lines.",
+    );
+  }
+  return [whole];
 }
 
 /** Calls `put` with each field. Objects are spread over columns such as `address.city`, unless declared `json`. */

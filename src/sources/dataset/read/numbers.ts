@@ -9,6 +9,8 @@ export interface Quantity {
 }
 
 const PLAIN = /^-?(?:0|[1-9]\d{0,14})$/;
+/** A part number or a well, such as 12E3. Programs that write an exponent give it a sign, or a point before it. */
+const CODE = /^\d+E\d+$/;
 const UNITS = "[kmµ]?g|[kcm]?m|mi|ft|lbs?|oz|m?[lL]|ms|s|min|h|[kMGT]B|k?Wh?|[kMG]?Hz|V|°[CF]|USD|EUR|GBP|JPY|CNY|CHF";
 const DRESSED = new RegExp(
   `^(?<open>\\()?(?<sign>[-+])?(?:(?<before>\\p{Sc}) ?)?(?<late>-)?(?<digits>[\\d.,](?:[\\d.,' ]*\\d)?)` +
@@ -29,7 +31,7 @@ export const isMissing = (text: string) => MISSING.test(text);
 /** With `padded`, leading zeros are allowed: the admin has said that the column holds numbers. */
 export function readNumber(text: string, mark: DecimalMark, padded = false): Quantity | undefined {
   if (PLAIN.test(text)) return { value: Number(text) };
-  if (text.length > 80) return undefined;
+  if (text.length > 80 || (!padded && CODE.test(text))) return undefined;
   const found = DRESSED.exec(text.normalize("NFKC").replace("−", "-").replaceAll("’", "'"))?.groups;
   if (!found || Boolean(found.open) !== Boolean(found.close)) return undefined;
   const { open, sign, before, late, digits = "", exponent = "", minus, after, word } = found;

@@ -147,6 +147,42 @@ async function* readSheet(archive: Archive, book: Workbook, part: string, progre
   }
 }
 
+const MERGE = /mergeCell\s+ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)["']/g;
+const LONGEST_MERGE = 100;
+
+/**
+ * A cell that is merged down over several rows is stored in the first alone, and is a value of them all. Merges are
+ * listed after the rows, so they are looked for first, without the cost of parsing.
+ */
+async function mergeFiller(archive: Archive, part: string): Promise<(row: Row) => void> {
+  /** The last row of each merge, by its first row and its place. */
+  const merges = new Map<number, Map<number, number>>();
+  let carried = "";
+  for await (const { piece } of archive.pieces(part)) {
+    for (const [, column = "", from, to] of (carried + piece).matchAll(MERGE)) {
+      const first = Number(from);
+      if (Number(to) > first) merges.set(first, (merges.get(first) ?? new Map()).set(placeOf(column), Number(to)));
+    }
+    carried = (carried + piece).slice(-LONGEST_MERGE);
+  }
+  const open = new Map<number, { last: number; cell: Cell }>();
+  return ({ number, cells }) => {
+    // A row with nothing of its own is only the lower part of a tall one.
+    if (cells.length === 0) return;
+    for (const [place, { last, cell }] of open) {
+      if (number > last) open.delete(place);
+      else {
+        while (cells.length <= place) cells.push(null);
+        cells[place] ??= cell;
+      }
+    }
+    for (const [place, last] of merges.get(number) ?? []) {
+      const cell = cells[place] ?? null;
+      if (cell !== null) open.set(place, { last, cell });
+    }
+  };
+}
+
 /** The named sheet, or the first that holds a table and not just notes. */
 async function chooseSheet(archive: Archive, book: Workbook, wanted: string | undefined, { note }: Reading) {
   const names = book.sheets.map(({ name }) => JSON.stringify(name)).join(", ");
@@ -174,7 +210,11 @@ export async function readXlsx(path: string, settings: DatasetSettings, reading:
     try {
       const book = await readWorkbook(archive);
       const { part } = await chooseSheet(archive, book, settings.table, reading);
-      yield* readSheet(archive, book, part, reading.progress);
+      const fill = await mergeFiller(archive, part);
+      for await (const batch of readSheet(archive, book, part, reading.progress)) {
+        batch.forEach(fill);
+        yield batch;
+      }
     } finally {
       archive.close();
     }
