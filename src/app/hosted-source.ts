@@ -9,7 +9,7 @@ import type { Embedder, Health, Source, SourceHost, Withheld } from "../core/sou
 import type { Pins } from "../kernel/contracts/pins.ts";
 import type { Offered, Registry } from "../kernel/registry/registry.ts";
 import type { Runtime } from "../kernel/runtime.ts";
-import { type AnySourceSettings, isOwn, openSource } from "./config/source-kinds.ts";
+import { type AnySourceSettings, editionOf, isOwn, openSource } from "./config/source-kinds.ts";
 import { withFields } from "./log.ts";
 
 export interface Surroundings {
@@ -34,6 +34,7 @@ export class HostedSource {
   tried = false;
   source: Source | undefined;
   readonly #around: Surroundings;
+  readonly #edition: string | undefined;
   #started: Promise<void> | undefined;
   #offer: { operators: readonly Operator[]; withheld: readonly Withheld[] } | undefined;
   #publishing: Promise<void> = Promise.resolve();
@@ -43,6 +44,11 @@ export class HostedSource {
     this.name = name;
     this.settings = settings;
     this.#around = around;
+    this.#edition = editionOf(settings, around.folder);
+  }
+
+  get wasEdited(): boolean {
+    return this.#edition !== editionOf(this.settings, this.#around.folder);
   }
 
   get isStarted(): boolean {

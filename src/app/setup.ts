@@ -110,7 +110,10 @@ export async function prepare(
     const sameHost =
       before?.loaded.config.limits.reply === config.limits.reply && (sameEmbedder || !("dataset" in settings));
     const unchanged = running && sameHost && isDeepStrictEqual(running.settings, settings);
-    const source = unchanged && running.problems.length === 0 ? running : new HostedSource(name, settings, around);
+    const source =
+      unchanged && running.problems.length === 0 && !running.wasEdited
+        ? running
+        : new HostedSource(name, settings, around);
     if (source !== running) {
       source.registry = trial;
       trial.offer(name, undefined);
