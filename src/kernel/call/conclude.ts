@@ -190,7 +190,7 @@ export function concludeFailure(call: Call, failure: Failure, doubt: boolean): E
   if (retryAfterMs !== undefined) error.retryAfterMs = retryAfterMs;
   if (details) error.details = details;
   if (doubt) {
-    error.message = `${message} The write may have happened, so do not make it again: an admin can resolve ${id}, and toolkernel_status will then say what became of it.`;
+    error.message = `${message.replace(/[^.?!…]$/, "$&.")} The write may have happened, so do not make it again: an admin can resolve ${id}, and toolkernel_status will then say what became of it.`;
     return { outcome: { status: "unknown", id, error }, fate: "held" };
   }
   const extra = partial === undefined ? {} : { partial };
