@@ -3,7 +3,7 @@ import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { commands } from "../../src/faces/cli/commands.ts";
-import { run } from "../support/command-line.ts";
+import { run, start } from "../support/command-line.ts";
 import { available, root, scratch } from "../support/paths.ts";
 import { shopConfig, shopProject } from "../support/shop.ts";
 
@@ -116,6 +116,18 @@ describe.runIf(available("util-linux's script", spawnSync("script", ["--version"
       expect((await run(["budgets"], { terminal: true })).stdout).toContain(`${ESCAPE}[32m`);
       expect((await run(["budgets"], { terminal: true, env: { NO_COLOR: "1" } })).stdout).not.toContain(ESCAPE);
       expect((await run(["budgets"])).stdout).not.toContain(ESCAPE);
+    });
+
+    test("the demo goes on to serve the console, until Ctrl-C", async () => {
+      const home = scratch();
+      const demo = start(["demo"], { terminal: true, env: { TMPDIR: home } });
+      await expect.poll(() => demo.stdout, { timeout: 90_000 }).toMatch(/#token=[\w-]{32}/);
+      const [, url, token] = /(http:\S+)\/#token=([\w-]+)/.exec(demo.stdout);
+      const me = await fetch(`${url}/v1/me`, { headers: { authorization: `Bearer ${token}` } });
+      expect(await me.json()).toMatchObject({ role: "admin" });
+      demo.child.stdin.write("\x03");
+      expect((await demo.ended).code).toBe(0);
+      expect(readdirSync(home)).toEqual([]);
     });
 
     test("a call shows a progress bar", async () => {

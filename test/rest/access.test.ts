@@ -14,6 +14,9 @@ const lineOf = ({ method, path }, id) => {
   return `${method} ${path.replace(/\{(\w+)\}/g, (_, name) => values[name] ?? "x")}`;
 };
 
+/** For the routes that would refuse an empty body before looking for the call. */
+const BODIES = { resolveCall: { as: "ok" }, confirmChatCall: { approve: true } };
+
 async function withWaitingCall(more) {
   const api = await shopApi(more);
   const { id } = (await api.support("POST /v1/operators/shop_refund/call", { amount: 250, note: "for support only" }))
@@ -59,7 +62,7 @@ test("an agent's token opens nothing of an admin's or of another agent's", async
     expect([route.id, (await intern(`${line}?agent=support`)).status]).toEqual([route.id, 403]);
     if (route.role === "admin") expect([route.id, (await support(line)).status]).toEqual([route.id, 403]);
     else {
-      const { status, text } = await intern(line);
+      const { status, text } = await intern(line, BODIES[route.id]);
       expect(text).not.toMatch(/support/);
       if (route.path.includes("{id}")) expect([route.id, status]).toEqual([route.id, 404]);
     }
@@ -76,7 +79,7 @@ test("another Space's admin and agent see and decide nothing of this one's", asy
   const stranger = as(tokens.ops);
   for (const route of routes) {
     for (const client of [stranger, as(tokens.support)]) {
-      const { status, text } = await client(lineOf(route, id), route.id === "resolveCall" ? { as: "ok" } : undefined);
+      const { status, text } = await client(lineOf(route, id), BODIES[route.id]);
       expect(text).not.toContain("for support only");
       if (route.path.includes("{id}")) expect([403, 404], route.id).toContain(status);
       else expect(text).not.toContain(id);

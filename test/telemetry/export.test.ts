@@ -1,7 +1,11 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { expect, test } from "vitest";
 import { exportJournal } from "../../src/telemetry/export.ts";
+import { start } from "../support/command-line.ts";
 import { openKernel, read, times } from "../support/kernel.ts";
+import { scratch } from "../support/paths.ts";
 import { shopApi } from "../support/rest.ts";
 
 const agents = { support: { allow: ["*"] } };
@@ -22,6 +26,16 @@ test("the command line and REST export the same filtered journal, oldest first",
   );
   expect((await run(["log", "--export", "csv", "--agent", "support"])).stdout).toBe(`\ufeff${csv.text}`);
   expect((await ops("GET /v1/export?format=xml")).status).toBe(400);
+});
+
+test("an export ends quietly when its reader has had enough", async () => {
+  const folder = scratch();
+  const kernel = await openKernel({ operators: [read("look")], agents }, { folder });
+  await times(3000, () => kernel.agent().call("look", {}));
+  writeFileSync(join(folder, "toolkernel.yaml"), JSON.stringify({ agents }));
+  const { child, ended } = start(["log", "--export", "csv"], { cwd: folder });
+  child.stdout.once("data", () => child.stdout.destroy());
+  expect((await ended).stderr).toBe("");
 });
 
 test("no cell of the CSV would be a formula, a number or a date in a spreadsheet", async () => {

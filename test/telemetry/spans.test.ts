@@ -96,6 +96,17 @@ test("with no endpoint nothing of OpenTelemetry is loaded, and the caller's cont
   expect(unreachable.stderr).toMatch(/"level":"warn","message":"Spans: /);
 });
 
+test("without the SDK, the gateway says what to install and serves", async () => {
+  const hooks = join(scratch(), "hooks.mjs");
+  writeFileSync(
+    hooks,
+    'export const resolve = (name, more, next) => next(name.replace("sdk-trace-node", "absent"), more);',
+  );
+  const NODE_OPTIONS = `--no-warnings --experimental-loader ${pathToFileURL(hooks)}`;
+  const { stderr } = await gateway({ NODE_OPTIONS, OTEL_EXPORTER_OTLP_ENDPOINT: `http://${await freeAddress()}` });
+  expect(stderr).toContain("npm install @opentelemetry/sdk-trace-node");
+});
+
 test("--log-calls writes a line of JSON for each call, without its result", async () => {
   const { stderr } = await gateway({}, "--log-calls");
   const lines = stderr.trim().split("\n").map(JSON.parse);

@@ -44,7 +44,11 @@ async function follow(cli: Cli, space: Space, filter: JournalFilter): Promise<vo
 }
 
 async function exportTo(lines: AsyncIterable<string>): Promise<void> {
-  if (!process.stdout.isTTY) return pipeline(lines, reserveStdout(), { end: false });
+  if (!process.stdout.isTTY) {
+    return pipeline(lines, reserveStdout(), { end: false }).catch((thrown) => {
+      if (thrown?.code !== "EPIPE") throw thrown;
+    });
+  }
   for await (const text of lines) writeLine("stdout", visibleJson(text.replaceAll("\r\n", "\n").trimEnd()));
 }
 
