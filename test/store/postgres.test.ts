@@ -171,6 +171,15 @@ describe.runIf(postgres)("a PostgreSQL store", () => {
     expect([codeOf(await pay()), run.mock.calls.length]).toEqual(["ok", 1]);
   });
 
+  test("names the first call to a repeat whose own entry cannot be written", async () => {
+    const relay = await relayTo(await postgres.newDatabase());
+    const kernel = await openKernel({ store: relay.url, operators: [write("pay")], agents: { a: { allow: ["pay"] } } });
+    const pay = () => kernel.agent("a").call("pay", {}, { key: "k" });
+    const { id } = await pay();
+    relay.tamper = (bytes, { client }) => bytes.includes("replayOf") && client.destroy();
+    expect(await pay()).toMatchObject({ id, status: "ok", replayed: true });
+  });
+
   test("fails a commit that waits too long for the lock, and takes the next", async () => {
     const location = await postgres.newDatabase();
     const { one } = await connect(location);
@@ -194,6 +203,19 @@ describe.runIf(postgres)("a PostgreSQL store", () => {
     relay.tamper = undefined;
     await expect.poll(() => put(4)).toBeUndefined();
     expect(await one.get(things, "a")).toBe(4);
+  });
+
+  test("that crashes gets back the entries that it had not yet written, and a follower misses none", async () => {
+    const location = await postgres.newDatabase();
+    const { one } = await connect(location);
+    await times(100, (n) => one.append(entry(`call_${n}`)));
+    const { cursor } = await one.changes(undefined, 1000);
+    await one.append(entry("call_last"));
+    await postgres.crash();
+    await postgres.start();
+    await one.transact(() => {});
+    expect(await one.count({}, 1000)).toBe(101);
+    expect((await one.changes(cursor, 1000)).results).toContainEqual(entry("call_last"));
   });
 
   test("that is down has calls refused and nothing sent, and serves again once it is back", async () => {

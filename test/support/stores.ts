@@ -17,7 +17,8 @@ export async function postgresForFile() {
   const { hasPostgres, newDatabase, startPostgres } = await import("./postgres.js");
   if (!available("PostgreSQL", hasPostgres)) return undefined;
   const cluster = { newDatabase: (options) => newDatabase(cluster.url, options) };
-  beforeAll(async () => void Object.assign(cluster, await startPostgres({ fsync: "off" })));
+  // The log is written late, so that a crash loses whatever a commit did not wait for.
+  beforeAll(async () => void Object.assign(cluster, await startPostgres({ fsync: "off", wal_writer_delay: "10s" })));
   afterAll(() => cluster.close());
   return cluster;
 }

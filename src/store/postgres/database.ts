@@ -80,7 +80,7 @@ export async function openPostgres(url: string): Promise<Database> {
     ...journalOn(journal.query),
     transact: (decide) => writer.transact(decide),
     append: (entries) => writer.append(entries),
-    // Every commit waits for the disk. One that did not could be lost by the server while its node lived on.
+    // Every transaction waits for the disk. One that did not could be lost by the server while its node lived on.
     sync: async () => {},
     async get(space, table, id, now) {
       return (await records.query<{ value: string }>(GET, [space, keyOf(table), now, keyOf(id)]))[0]?.value;

@@ -52,7 +52,7 @@ export class Link {
   readonly query: Query = (statement, values) => this.session((query) => query(statement, values));
 
   /** All of `work`'s queries go to one connection. If it throws, that is dropped, with any transaction on it. */
-  async session<Value>(work: (query: Query) => Promise<Value>): Promise<Value> {
+  async session<Value>(work: (query: Query, connection: object) => Promise<Value>): Promise<Value> {
     if (this.#closed) throw new Error("The store is closed.");
     this.#client ??= this.#connect();
     const connecting = this.#client;
@@ -65,7 +65,7 @@ export class Link {
       return await work(async (statement, values) => {
         const config = typeof statement === "string" ? { text: statement, values } : { ...statement, values };
         return (await client.query(config)).rows;
-      });
+      }, client);
     } catch (cause) {
       throw this.#drop(client, connecting, cause, started);
     } finally {

@@ -77,11 +77,12 @@ const MIGRATIONS = [
      END IF;
    END $$;
 
-   -- A number at or below which no entry is still to be committed.
+   -- A number at or below which no entry is still to be committed. Setting it puts it on disk, so that the
+   -- numbers do not fall back below it after a crash.
    CREATE FUNCTION toolkernel.horizon() RETURNS bigint LANGUAGE plpgsql AS $$
    BEGIN
      PERFORM pg_advisory_xact_lock(${NUMBERING});
-     RETURN (SELECT CASE WHEN is_called THEN last_value ELSE 0 END FROM toolkernel.calls_seq_seq);
+     RETURN setval('toolkernel.calls_seq_seq', nextval('toolkernel.calls_seq_seq'));
    END $$;`,
 ];
 

@@ -9,6 +9,11 @@ import { Link, type Query } from "./link.ts";
 import { callRow, keyOf, type RecordRow, recordRow } from "./rows.ts";
 
 const APPLY = { name: "apply", text: "SELECT * FROM toolkernel.apply($1, $2, $3, $4)" };
+const APPEND = {
+  name: "append",
+  text: "SELECT set_config('synchronous_commit', 'off', true), toolkernel.apply(false, NULL, NULL, $1)",
+};
+const MOST_UNSYNCED = 2000;
 const TRIES_WITHOUT_HOLDING = 2;
 const MOST_GUESSES = 4096;
 const LONGEST_GUESS = 4096;
@@ -43,6 +48,8 @@ function succession(): string {
 /** Its caller makes one commit at a time. */
 export class Writer {
   readonly #link: Link;
+  #connection: object | undefined;
+  #unsynced: Changes["entries"] = [];
   #guesses: Rows = new Map();
   #olderGuesses: Rows = new Map();
 
@@ -50,12 +57,30 @@ export class Writer {
     this.#link = new Link(url, { setup: succession() });
   }
 
-  async append(entries: Changes["entries"]): Promise<void> {
-    await this.#link.query(APPLY, [false, null, null, lastOfEach(entries)]);
+  /** These do not wait for the server's disk. They are kept until a commit has, and sent again if it may have crashed. */
+  append(entries: Changes["entries"]): Promise<void> {
+    return this.#session(async (query) => {
+      if (this.#unsynced.length + entries.length > MOST_UNSYNCED) return this.#appendSynced(query, entries);
+      await query(APPEND, [lastOfEach(entries)]);
+      this.#unsynced.push(...entries);
+    });
   }
 
   transact(decide: (read: ReadRecord) => Changes): Promise<void> {
-    return this.#link.session((query) => this.#commit(query, decide));
+    return this.#session((query) => this.#commit(query, decide));
+  }
+
+  #session(work: (query: Query) => Promise<void>): Promise<void> {
+    return this.#link.session(async (query, connection) => {
+      if (connection !== this.#connection && this.#unsynced.length > 0) await this.#appendSynced(query, this.#unsynced);
+      this.#connection = connection;
+      await work(query);
+    });
+  }
+
+  async #appendSynced(query: Query, entries: Changes["entries"]): Promise<void> {
+    await query(APPLY, [false, null, null, lastOfEach(entries)]);
+    this.#unsynced = [];
   }
 
   async #commit(query: Query, decide: (read: ReadRecord) => Changes): Promise<void> {
@@ -63,6 +88,7 @@ export class Writer {
     /** Records that were all as given here at one moment. */
     let checked: Rows | undefined;
     let holding = false;
+    let synced = false;
     for (let tries = 0; ; tries++) {
       const { read, written, entries } = this.#run(decide, learnt);
       const changes = written.size > 0 || entries !== null;
@@ -77,6 +103,8 @@ export class Writer {
       ]);
       if (differing.length === 0) {
         for (const [place, row] of written) learnt.set(place, row);
+        // Deleting what is not there writes nothing, and so waits for nothing.
+        synced = entries !== null || [...written.values()].some(({ value }) => value !== undefined);
         break;
       }
       const asked = [...read];
@@ -87,6 +115,7 @@ export class Writer {
       checked = read;
     }
     if (holding) await query("COMMIT");
+    if (synced) this.#unsynced = [];
     this.#remember(learnt);
   }
 
@@ -120,7 +149,10 @@ export class Writer {
     }
   }
 
-  close(): Promise<void> {
-    return this.#link.close();
+  async close(): Promise<void> {
+    const last = this.#unsynced.slice(-1);
+    // If the server has gone, nothing more can be done for them.
+    if (last.length > 0) await this.#session((query) => this.#appendSynced(query, last)).catch(() => {});
+    await this.#link.close();
   }
 }
