@@ -6,7 +6,7 @@ import { parse } from "yaml";
 import { configJsonSchema } from "../../src/app/config/schema.ts";
 import { ConfigError, loadKernel } from "../../src/index.ts";
 import { codeOf, latch, read, write } from "../support/kernel.ts";
-import { scratch } from "../support/paths.ts";
+import { root, scratch } from "../support/paths.ts";
 
 const amount = { type: "object", properties: { amount: { type: "number" } } };
 const operators = [read("look", () => "seen"), write("pay", undefined, { input: amount })];
@@ -143,6 +143,26 @@ describe("a reload", () => {
       "ok",
     ]);
     expect([kernel.authenticate("old-token"), kernel.authenticate("new-token").agent]).toEqual([undefined, agent]);
+  });
+
+  test("reads an edited module or OpenAPI file again, and keeps the old one if the edit is broken", async () => {
+    const folder = scratch();
+    const api = (id) => JSON.stringify({ openapi: "3.0.3", paths: { [`/${id}`]: { get: { operationId: id } } } });
+    const code = (answer) => `import { defineOperator } from ${JSON.stringify(join(root, "dist/index.js"))};
+export default defineOperator({ name: "say", description: "Says.", effect: "read", input: { type: "object" }, run: () => "${answer}" });`;
+    const sources = 'sources:\n  api: { openapi: api.json, baseUrl: "http://127.0.0.1:9" }\n  own: { module: own.mjs }';
+    const kernel = await load(`${sources}\nagents:\n  a: { allow: ["*"] }`, {
+      folder,
+      files: { "api.json": api("old"), "own.mjs": code("old") },
+      startMs: 60_000,
+    });
+    writeFileSync(join(folder, "api.json"), api("newer"));
+    writeFileSync(join(folder, "own.mjs"), code("newer"));
+    await kernel.reload();
+    writeFileSync(join(folder, "api.json"), "{");
+    await expect(kernel.reload()).rejects.toThrow("Cannot import api.json");
+    expect(["api_old", "api_newer"].filter((name) => kernel.catalog.get(name))).toEqual(["api_newer"]);
+    expect((await kernel.agent().call("own_say")).data).toBe("newer");
   });
 
   test("that is wrong leaves the old config serving", async () => {
