@@ -54,6 +54,7 @@ async function run(seed, verify) {
   for (let turn = 0; turn <= NUDGES && (turn === 0 || status === "running"); turn++) {
     for await (const event of chat.stream(turn === 0 ? `Offboard ${user}, who is leaving.` : "continue")) {
       if (event.type === "plan") status = event.run.status;
+      if (status === "finished") break;
       if (event.type === "result") held ||= event.outcome.error?.details?.rule === "plans.offboard.verify";
       if (!values.verbose) continue;
       if (event.type === "text") process.stdout.write(event.text);

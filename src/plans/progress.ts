@@ -128,10 +128,8 @@ async function endings(host: PlansHost, run: Run, { step, skip }: Move, reason?:
 export async function advance(host: PlansHost, move: Move, context: RunContext): Promise<Result> {
   const run = await host.records.transact((tx) => find(tx, host, move.run, context));
   if (!run) {
-    const why = move.run
-      ? "You have no run with that id."
-      : 'No plan is under way in this conversation. If you have started one, give its "run".';
-    throw refusal("not_found", `${why} A plan is started by calling it.`);
+    const message = `No plan is under way here. If one has finished, tell the person. If you are in the middle of one, give its exact "run".`;
+    throw refusal("not_found", message);
   }
   const index = run.ended.length;
   if (!presentStep(run)) return resultOf(run);

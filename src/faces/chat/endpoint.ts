@@ -7,6 +7,7 @@ import { retryAfterMs } from "../../core/clock.ts";
 import type { Credentials } from "../../core/connection.ts";
 import { messageOf, toFailure } from "../../core/failure.ts";
 import { stringifyJson } from "../../core/json.ts";
+import { fetchOut } from "../../network/proxy.ts";
 import { openAiTool } from "../adapters/definitions.ts";
 import type { Message, Model, ModelRequest, ToolCall } from "./model.ts";
 import type { ModelSettings } from "./settings.ts";
@@ -104,7 +105,7 @@ export function endpointModel(settings: ModelSettings, credentials: Credentials)
       ...(tools.length > 0 && { tools: tools.map(openAiTool), ...(wordsOnly && { tool_choice: "none" }) }),
     });
     for (let attempt = 1; ; attempt++) {
-      const response = await fetch(url, { method: "POST", headers, body, redirect: "error", signal }).catch(
+      const response = await fetchOut(url, { method: "POST", headers, body, redirect: "error", signal }).catch(
         (thrown) => {
           // llama.cpp, for one, closes a kept connection just as it is used again.
           if (attempt < ATTEMPTS && toFailure(thrown).code === "unavailable") return undefined;
@@ -117,12 +118,11 @@ export function endpointModel(settings: ModelSettings, credentials: Credentials)
           Promise.reject(failure("gave an answer that cannot be read", thrown)),
         );
       }
-      const said = await response.text().catch(() => "");
+      // Scrubbed before it is cut: half of an echoed key would not be known as a secret.
+      const said = credentials.scrub(await response.text().catch(() => ""));
       const waitMs = retryAfterMs(response.headers.get("retry-after")) ?? 500 * attempt;
       if (attempt === ATTEMPTS || waitMs > 30_000 || (response.status !== 429 && response.status < 500)) {
-        // Cut between words: half of an echoed key would not be known as a secret, and so not be scrubbed.
-        const words = said.length > 400 ? said.slice(0, 400).replace(/\S*$/, "…") : said;
-        throw failure(`answered ${response.status}`, words);
+        throw failure(`answered ${response.status}`, said.length > 400 ? `${said.slice(0, 400)}…` : said);
       }
       await sleep(waitMs, undefined, { signal });
     }
