@@ -100,6 +100,11 @@ export class Batch implements StoreTransaction {
     this.#entries.push({ space: this.#space, entry });
   }
 
+  /** An entry that is written blind: its call may have one already, from a commit whose answer was lost. */
+  append(entry: JournalEntry): void {
+    this.#entries.push({ space: this.#space, entry, appended: true });
+  }
+
   changes(): Changes {
     const records: Changes["records"] = [];
     for (const { space, table, id, value, expiresAt, absent, changed, reread } of this.#rows.values()) {

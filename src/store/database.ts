@@ -15,8 +15,8 @@ export interface RecordChange {
 
 export interface Changes {
   records: RecordChange[];
-  /** In order: a later entry for the same call replaces an earlier one. */
-  entries: { space: string; entry: JournalEntry }[];
+  /** In order: a later entry for the same call replaces an earlier one. One that is only `appended` need not. */
+  entries: { space: string; entry: JournalEntry; appended?: true }[];
 }
 
 export type ReadRecord = (space: string, table: string, id: string, now: number) => string | undefined;
@@ -29,7 +29,7 @@ export type JournalQuery = Pick<
 export interface Database {
   /** Calls `decide` while no other process can write, and commits what it returns. It may be called again. */
   transact(decide: (read: ReadRecord) => Changes): void | Promise<void>;
-  /** Commits journal entries that depend on nothing and will never change. It may return a promise. */
+  /** Commits journal entries that depend on nothing and replace none. It may return a promise. */
   append(entries: Changes["entries"]): unknown;
   /** Resolves once all that has been committed would survive a power cut. `alone`: nobody else is waiting. */
   sync(alone: boolean): Promise<void>;

@@ -52,7 +52,7 @@ export class GroupCommit {
         : this.#database.transact((read) => {
             const batch = new Batch(read, this.#clock(), this.#written);
             results = group.map(({ space, change }) =>
-              batch.run(space, typeof change === "function" ? change : (tx) => tx.journal(change)),
+              batch.run(space, typeof change === "function" ? change : () => batch.append(change)),
             );
             return batch.changes();
           });

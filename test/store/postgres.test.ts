@@ -171,6 +171,15 @@ describe.runIf(postgres)("a PostgreSQL store", () => {
     expect([codeOf(await pay()), run.mock.calls.length]).toEqual(["ok", 1]);
   });
 
+  test("keeps a call's entry when a node that never heard of it appends another", async () => {
+    const { one } = await connect(await postgres.newDatabase());
+    const [adopted, refused] = ["unknown", "refused"].map((status) => entry("call_1", { status }));
+    await one.transact((tx) => tx.journal(adopted));
+    await one.append(refused);
+    await Promise.all([one.append(refused), one.append(entry("call_2")), one.transact(() => {})]);
+    expect(await one.entries({}, 9)).toEqual([entry("call_2"), adopted]);
+  });
+
   test("names the first call to a repeat whose own entry cannot be written", async () => {
     const relay = await relayTo(await postgres.newDatabase());
     const kernel = await openKernel({ store: relay.url, operators: [write("pay")], agents: { a: { allow: ["pay"] } } });

@@ -40,7 +40,8 @@ const MIGRATIONS = [
    CREATE INDEX calls_by_conversation ON toolkernel.calls (space, conversation, id) WHERE conversation IS NOT NULL;
 
    -- Writes the changes and the entries if every record is as expected. If not, it returns those that differ.
-   CREATE FUNCTION toolkernel.apply(exclusive boolean, expected json, changes json, entries json)
+   CREATE FUNCTION toolkernel.apply(exclusive boolean, expected json, changes json, entries json,
+     appended json DEFAULT NULL)
    RETURNS TABLE (place bigint, stored text, stored_expires double precision) LANGUAGE plpgsql
    SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_bitmapscan = off
    SET plan_cache_mode = force_generic_plan AS $$
@@ -65,6 +66,12 @@ const MIGRATIONS = [
        )
        INSERT INTO toolkernel.records SELECT * FROM given WHERE value IS NOT NULL
        ON CONFLICT (space, kind, id) DO UPDATE SET value = excluded.value, expires = excluded.expires;
+     END IF;
+     IF appended IS NOT NULL THEN
+       PERFORM pg_advisory_xact_lock_shared(${NUMBERING});
+       INSERT INTO toolkernel.calls (space, id, agent, operator, status, resource, parent, conversation, entry)
+       SELECT space, id, agent, operator, status, resource, parent, conversation, entry
+       FROM json_populate_recordset(NULL::toolkernel.calls, appended) ON CONFLICT DO NOTHING;
      END IF;
      IF entries IS NOT NULL THEN
        PERFORM pg_advisory_xact_lock_shared(${NUMBERING});

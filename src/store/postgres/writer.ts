@@ -8,10 +8,10 @@ import type { Changes, ReadRecord } from "../database.ts";
 import { Link, type Query } from "./link.ts";
 import { callRow, keyOf, type RecordRow, recordRow } from "./rows.ts";
 
-const APPLY = { name: "apply", text: "SELECT * FROM toolkernel.apply($1, $2, $3, $4)" };
+const APPLY = { name: "apply", text: "SELECT * FROM toolkernel.apply($1, $2, $3, $4, $5)" };
 const APPEND = {
   name: "append",
-  text: "SELECT set_config('synchronous_commit', 'off', true), toolkernel.apply(false, NULL, NULL, $1)",
+  text: "SELECT set_config('synchronous_commit', 'off', true), toolkernel.apply(false, NULL, NULL, NULL, $1)",
 };
 const MOST_UNSYNCED = 2000;
 const TRIES_WITHOUT_HOLDING = 2;
@@ -60,9 +60,9 @@ export class Writer {
   /** These do not wait for the server's disk. They are kept until a commit has, and sent again if it may have crashed. */
   append(entries: Changes["entries"]): Promise<void> {
     return this.#session(async (query) => {
-      if (this.#unsynced.length + entries.length > MOST_UNSYNCED) return this.#appendSynced(query, entries);
       await query(APPEND, [lastOfEach(entries)]);
       this.#unsynced.push(...entries);
+      if (this.#unsynced.length > MOST_UNSYNCED) await this.#sync(query);
     });
   }
 
@@ -72,14 +72,18 @@ export class Writer {
 
   #session(work: (query: Query) => Promise<void>): Promise<void> {
     return this.#link.session(async (query, connection) => {
-      if (connection !== this.#connection && this.#unsynced.length > 0) await this.#appendSynced(query, this.#unsynced);
+      if (connection !== this.#connection && this.#unsynced.length > 0) {
+        await query(APPEND, [lastOfEach(this.#unsynced)]);
+        await this.#sync(query);
+      }
       this.#connection = connection;
       await work(query);
     });
   }
 
-  async #appendSynced(query: Query, entries: Changes["entries"]): Promise<void> {
-    await query(APPLY, [false, null, null, lastOfEach(entries)]);
+  /** The log is written in order, so any commit that waits for the disk carries those before it. */
+  async #sync(query: Query): Promise<void> {
+    await query("SELECT toolkernel.horizon()");
     this.#unsynced = [];
   }
 
@@ -90,8 +94,8 @@ export class Writer {
     let holding = false;
     let synced = false;
     for (let tries = 0; ; tries++) {
-      const { read, written, entries } = this.#run(decide, learnt);
-      const changes = written.size > 0 || entries !== null;
+      const { read, written, entries, appended } = this.#run(decide, learnt);
+      const changes = written.size > 0 || entries !== null || appended !== null;
       if (!changes && checked && [...read.keys()].every((place) => checked?.has(place))) break;
 
       const begin: boolean = !holding && tries >= TRIES_WITHOUT_HOLDING;
@@ -99,7 +103,7 @@ export class Writer {
       const exclusive = holding || written.size > 0 || (changes && read.size > 0);
       const [, differing] = await Promise.all([
         begin && query("BEGIN"),
-        query<Differing>(APPLY, [exclusive, jsonOf(read), jsonOf(written), entries]),
+        query<Differing>(APPLY, [exclusive, jsonOf(read), jsonOf(written), entries, appended]),
       ]);
       if (differing.length === 0) {
         for (const [place, row] of written) learnt.set(place, row);
@@ -135,7 +139,12 @@ export class Writer {
       const row = recordRow(record.value === undefined ? { ...record, expiresAt: undefined } : record);
       written.set(placeOf(row.space, row.kind, row.id), row);
     }
-    return { read, written, entries: lastOfEach(entries) };
+    return {
+      read,
+      written,
+      entries: lastOfEach(entries.filter(({ appended }) => !appended)),
+      appended: lastOfEach(entries.filter(({ appended }) => appended)),
+    };
   }
 
   #remember(rows: Rows): void {
@@ -150,9 +159,8 @@ export class Writer {
   }
 
   async close(): Promise<void> {
-    const last = this.#unsynced.slice(-1);
     // If the server has gone, nothing more can be done for them.
-    if (last.length > 0) await this.#session((query) => this.#appendSynced(query, last)).catch(() => {});
+    if (this.#unsynced.length > 0) await this.#session((query) => this.#sync(query)).catch(() => {});
     await this.#link.close();
   }
 }
