@@ -2,8 +2,8 @@
 
 import { Command, CommanderError, Option } from "commander";
 import { ConfigError, messageOf, RequestError } from "../../core/failure.ts";
+import { version } from "../../core/version.ts";
 import { reserveStdout } from "../stdout.ts";
-import { version } from "../version.ts";
 import { Cli, EXIT } from "./cli.ts";
 import { commands } from "./commands.ts";
 import { paint } from "./terminal.ts";

@@ -1,8 +1,8 @@
 // MCP's own words. The face speaks the protocol itself: the SDK's machinery for each request costs several times what
 // a governed call does, it is slow to load, and it rounds long numbers. Its clients and the conformance suite test this.
 
-import { createRequire } from "node:module";
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { version } from "../../core/version.ts";
 
 /** Revisions with a handshake and sessions, newest first. */
 export const SESSION_VERSIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"] as const;
@@ -35,7 +35,7 @@ export const BACKLOG_BYTES = 4_000_000;
 
 export const serverInfo = {
   name: "toolkernel",
-  version: createRequire(import.meta.url)("../../../package.json").version as string,
+  version,
 };
 
 /** What an agent sees depends on its token, and may change at any time. */

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import * as z from "zod";
 import { isObject, type JsonObject } from "../../core/json.ts";
-import { version } from "../version.ts";
+import { version } from "../../core/version.ts";
 import type { Role, Route } from "./route.ts";
 import { components, problem } from "./schemas.ts";
 

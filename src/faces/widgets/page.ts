@@ -4,7 +4,7 @@
 import type { JsonObject } from "../../core/json.ts";
 import type { Listing } from "../../core/operator.ts";
 import { WIDGETS } from "../../core/settings.ts";
-import { version } from "../version.ts";
+import { version } from "../../core/version.ts";
 import { type WidgetKind, widgetOf } from "./view.ts";
 
 export const VIEW_KEY = "toolkernel/widget";

@@ -1,18 +1,18 @@
 // One conversation with a server, in whichever era of the protocol it speaks. Above this file the eras look alike.
 
-import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LONGEST_TIMER_MS } from "../../core/clock.ts";
 import { Failure, toFailure } from "../../core/failure.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
 import type { RunContext } from "../../core/operator.ts";
 import { formatDuration } from "../../core/units.ts";
+import { version } from "../../core/version.ts";
 import { Peer, type PeerEvents, type Request } from "./peer.ts";
 import { ask, relayedCapabilities } from "./relay.ts";
 import type { McpSettings } from "./settings.ts";
 import { type Connect, type Exchange, LEGACY, MODERN, unavailable } from "./transport.ts";
 
-const clientInfo = { name: "toolkernel", version: createRequire(import.meta.url)("../../../package.json").version };
+const clientInfo = { name: "toolkernel", version };
 /** A session outlasts its callers, so it declares what any of them might offer. */
 const ANY_CLIENT = { elicitation: { form: {}, url: {} }, sampling: {}, roots: {} };
 /** For requests of our own. A first start may have to download the server. */

@@ -1,12 +1,12 @@
 import { relative } from "node:path";
 import { Option } from "commander";
 import { didYouMean } from "../../../core/names.ts";
+import { version } from "../../../core/version.ts";
 import { contractChanges } from "../../../review/changes.ts";
 import { type Finding, review } from "../../../review/review.ts";
 import { SEVERITIES, type Severity } from "../../../review/rule.ts";
 import { RULES } from "../../../review/rules/all.ts";
 import { toSarif } from "../../../review/sarif.ts";
-import { version } from "../../version.ts";
 import { EXIT, UsageError } from "../cli.ts";
 import type { Define } from "../commands.ts";
 import { addTargetOptions, hasOwnSource, openTarget, type Target } from "../review-target.ts";
