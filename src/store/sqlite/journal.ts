@@ -8,10 +8,25 @@ import type { SqliteConnection } from "./connection.ts";
 import type { SqlValue } from "./driver.ts";
 
 const FILE_AT = 400;
-const INTO =
-  "INTO calls (space, id, agent, operator, status, resource, parent, conversation, entry) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
-const REPLACE = `INSERT OR REPLACE ${INTO}`;
-const ADD = `INSERT OR IGNORE ${INTO}`;
+const ROWS_IN_A_STATEMENT = 50;
+
+/** A statement opens every index before it writes, so many rows share one. */
+function inserter(conflict: "REPLACE" | "IGNORE") {
+  const sqlFor = (rows: number) =>
+    `INSERT OR ${conflict} INTO calls (space, id, agent, operator, status, resource, parent, conversation, entry)
+     VALUES ${Array(rows).fill("(?, ?, ?, ?, ?, ?, ?, ?, ?)").join()}`;
+  const [one, many] = [sqlFor(1), sqlFor(ROWS_IN_A_STATEMENT)];
+  return (db: SqliteConnection, rows: SqlValue[][]) => {
+    let done = 0;
+    for (; done + ROWS_IN_A_STATEMENT <= rows.length; done += ROWS_IN_A_STATEMENT) {
+      db.sql(many).run(...([] as SqlValue[]).concat(...rows.slice(done, done + ROWS_IN_A_STATEMENT)));
+    }
+    for (const row of rows.slice(done)) db.sql(one).run(...row);
+  };
+}
+
+const replaceRows = inserter("REPLACE");
+const addRows = inserter("IGNORE");
 
 /** Most selective first: the first one that a query has chooses the index. */
 const FACETS = ["resource", "parent", "conversation", "status", "operator", "agent"] as const;
@@ -58,9 +73,7 @@ function rowsOf(lines: string): SqlValue[][] {
 /** Adds entries that never change, and may have been added before. */
 export function fileSpooled(db: SqliteConnection, lines: string): void | Promise<void> {
   const rows = rowsOf(lines);
-  return db.write(() => {
-    for (const row of rows) db.sql(ADD).run(...row);
-  });
+  return db.write(() => addRows(db, rows));
 }
 
 export class SqliteJournal {
@@ -86,7 +99,7 @@ export class SqliteJournal {
     const { lines } = db.sql("SELECT group_concat(lines, '' ORDER BY rowid) AS lines FROM calls_unfiled").get() as {
       lines: string | null;
     };
-    for (const row of rowsOf(lines ?? "")) db.sql(REPLACE).run(...row);
+    replaceRows(db, rowsOf(lines ?? ""));
     db.sql("DELETE FROM calls_unfiled").run();
     this.#unfiled = 0;
   }
