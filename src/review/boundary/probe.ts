@@ -2,6 +2,7 @@
 // that the faults it provokes never reach the real journal, keys or breakers.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { Failure } from "../../core/failure.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Listing, Operator, RunContext } from "../../core/operator.ts";
 import type { Outcome } from "../../core/outcome.ts";
@@ -74,6 +75,8 @@ export class Probe {
     const header = typeof idempotency === "object" ? idempotency.header : undefined;
     const controller = new AbortController();
     const run: Operator["run"] = (value, context) => {
+      // A source would hold the call until it had started again, and so hide that it went down.
+      if (atOnce && !this.#isUp()) throw new Failure("Its source went down.", { code: "crashed", delivery: "unsent" });
       const running = this.#operator.run(value, context);
       if (cancel) setImmediate(() => controller.abort());
       return running;
