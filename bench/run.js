@@ -12,7 +12,10 @@ const { values, positionals } = parseArgs({
 const suites = readdirSync(new URL("suites", import.meta.url))
   .filter((file) => file.endsWith(".js"))
   .map((file) => file.slice(0, -3));
-const chosen = (positionals.length > 0 ? positionals : suites).map((text) => text.split(":"));
+// The soak alone takes ten minutes, so it runs only when it is named.
+const chosen = (positionals.length > 0 ? positionals : suites.filter((name) => name !== "soak")).map((text) =>
+  text.split(":"),
+);
 const [rounds, seconds] = [Number(values.rounds), Number(values.seconds)];
 
 const unknown = chosen.find(([name]) => !suites.includes(name));

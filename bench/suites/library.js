@@ -2,6 +2,7 @@
 // of wrapping the same function that keep no journal: LangChain's tool, and ajv + cockatiel + pino to a file.
 
 import { randomBytes } from "node:crypto";
+import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { tool } from "@langchain/core/tools";
 import Ajv from "ajv";
@@ -49,6 +50,8 @@ function stack(folder) {
 }
 
 export default async function library({ rounds, seconds }) {
+  // cockatiel listens to one shared signal for each call in flight.
+  setMaxListeners(0);
   const folder = scratchFolder();
   const ours = await governed(folder);
   const langchain = tool(lookUp, { name: "getCustomer", description, schema: input });
