@@ -23,7 +23,7 @@ async function setUp(settings) {
   onTestFinished(() => store.close());
   const records = await store.space("test");
   const warn = vi.fn();
-  const embedder = settings && openEmbedder(embedderSettings.parse(settings), {}, ".");
+  const embedder = settings && openEmbedder(embedderSettings.parse(settings), { scrub: (text) => text }, ".");
   const start = () => {
     const ranker = new Ranker({ embedder, records, log: { warn } });
     return async (text, listings = CATALOG, options = {}) =>
