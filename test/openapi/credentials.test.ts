@@ -30,10 +30,22 @@ describe("a credential", () => {
     expect(last()).toMatchObject(expected);
   });
 
-  test("is not cut in two where an error's text is shortened", async () => {
-    const answer = () => ({ status: 400, body: `${"x ".repeat(240)}${SECRET} ${"y ".repeat(3740)}${SECRET} end` });
-    const { call } = await connect(plain, { answer, source: { auth: { bearer: SECRET } } });
-    expect(JSON.stringify(await call("getA"))).not.toContain(SECRET.slice(0, 8));
+  test.each([SECRET, "correct horse battery staple"])(
+    "is not cut in two where an error's text is shortened: %s",
+    async (password) => {
+      const answer = () => ({
+        status: 400,
+        body: `${"x ".repeat(240)}${password} ${"y ".repeat(3740)}${password} end`,
+      });
+      const { call } = await connect(plain, { answer, source: { auth: { username: "shop", password } } });
+      expect(JSON.stringify(await call("getA"))).not.toContain(password.slice(0, 8));
+    },
+  );
+
+  test("or any other field of a long JSON error is not passed on as cut text, in which omit could not find it", async () => {
+    const answer = () => ({ status: 400, json: { message: "No.", ssn: "078-05-1120", more: "y ".repeat(5000) } });
+    const { call } = await connect(plain, { answer });
+    expect((await call("getA")).error.details).toEqual({ status: 400, message: "No." });
   });
 
   test("is fetched from the scheme's token URL, and again after a 401", async () => {

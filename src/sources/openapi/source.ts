@@ -46,6 +46,7 @@ function operatorsOf(imported: Import, home: URL, settings: OpenApiSettings, hos
             transport,
             connection: host.credentials.connect(settings, serviceOf(url, outline, settings, home)),
             maxBytes: host.maxReplyBytes,
+            scrub: (text) => host.credentials.scrub(text),
             redirectOrigins: (settings.redirectOrigins ?? []).map((origin) => new URL(origin).origin),
           },
     schemas() {

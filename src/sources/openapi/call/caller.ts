@@ -47,7 +47,7 @@ async function redirected(reply: Reply, route: Route, conversation: Conversation
     url && url.origin !== request.origin
       ? `It points to ${url.origin}, which is neither the source's baseUrl nor in its redirectOrigins.`
       : "The redirect was not followed.";
-  throw failureOf(reply, advice);
+  throw failureOf(reply, conversation.scrub, advice);
 }
 
 export async function call(route: Route, input: JsonObject, context: RunContext): Promise<Result> {
@@ -62,8 +62,9 @@ export async function call(route: Route, input: JsonObject, context: RunContext)
   const reply = await conversation.send(request);
   const { status, body } = reply;
   if (isRedirect(status) || status === 304) return asUndescribed(await redirected(reply, route, conversation));
-  if (status === 401 || status === 403) throw failureOf(reply, route.channel.connection.advice(context.agent).trim());
-  if (status >= 300) throw failureOf(reply, status === 404 ? route.notFoundAdvice : undefined);
+  if (status === 401 || status === 403)
+    throw failureOf(reply, conversation.scrub, route.channel.connection.advice(context.agent).trim());
+  if (status >= 300) throw failureOf(reply, conversation.scrub, status === 404 ? route.notFoundAdvice : undefined);
   const monitor = status === 202 && reply.request.origin === request.origin && monitorOf(reply);
   if (monitor) return asUndescribed(await awaitJob(reply, monitor, conversation, context, route.jobTimeoutMs));
   if (!body) {

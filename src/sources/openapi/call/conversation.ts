@@ -14,11 +14,13 @@ export interface Channel {
   connection: Connection;
   maxBytes: number;
   redirectOrigins: string[];
+  scrub(text: string): string;
 }
 
 export const isRead = (method: string) => method === "GET" || method === "HEAD";
 
 export class Conversation {
+  readonly scrub: Channel["scrub"];
   readonly #channel: Channel;
   readonly #context: RunContext;
   readonly #origin: string;
@@ -27,6 +29,7 @@ export class Conversation {
   readonly maxBytes: number;
 
   constructor(channel: Channel, context: RunContext, origin: string) {
+    this.scrub = channel.scrub;
     this.#channel = channel;
     this.#context = context;
     this.#origin = origin;

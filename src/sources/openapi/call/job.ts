@@ -62,8 +62,8 @@ export async function awaitJob(
     if (isRedirect(last.status) && last.status !== 302)
       return { data: { status: last.status, location: linkOf(last, "location")?.href } };
     if (last.status >= 300) {
-      if (failureOf(last).transient) continue;
-      throw lost(failureOf(last));
+      if (failureOf(last, conversation.scrub).transient) continue;
+      throw lost(failureOf(last, conversation.scrub));
     }
     if (!last.body) return { data: null, warnings: ["The job has ended, but its result is too large to take in."] };
     const result = await resultOf(last, last.body, true);
@@ -71,9 +71,12 @@ export async function awaitJob(
     const isMonitor = last.request.path.split("?")[0] === monitor.pathname || last.status === 202;
     const state = isMonitor ? stateOf(result.data) : "";
     if (FAILED.test(state)) {
-      throw new Failure(`The job ended as ${state}: ${wordsOf(result.data) ?? "the service gave no reason"}`, {
-        details: { job: monitor.pathname, body: result.data },
-      });
+      throw new Failure(
+        `The job ended as ${state}: ${wordsOf(result.data, conversation.scrub) ?? "the service gave no reason"}`,
+        {
+          details: { job: monitor.pathname, body: result.data },
+        },
+      );
     }
     if (last.status !== 202 && !UNDER_WAY.test(state)) return result;
     if (last.status === 202) monitor = monitorOf(last) ?? monitor;

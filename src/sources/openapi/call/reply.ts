@@ -93,23 +93,23 @@ export function resultOf(reply: Reply, bytes: Buffer, expectsJson: boolean): Res
   }
 }
 
-/** Never cuts inside a run of characters that could be a secret, whose start the scrubber would not know. */
-function shorten(text: string, length: number): string {
-  if (text.length <= length) return text;
-  let end = length;
-  while (end > 0 && /[!#-~]/.test(text.charAt(end - 1))) end--;
-  return `${text.slice(0, end)}…`;
+type Scrub = (text: string) => string;
+
+/** Scrubs first, since the start of a secret that was cut could not be recognised later. */
+function shorten(whole: string, length: number, scrub: Scrub): string {
+  const text = scrub(whole);
+  return text.length <= length ? text : `${text.slice(0, length).toWellFormed()}…`;
 }
 
 /** The service's own words, wherever in an error's body it keeps them. */
-export function wordsOf(body: unknown, depth = 0): string | undefined {
+export function wordsOf(body: unknown, scrub: Scrub, depth = 0): string | undefined {
   if (typeof body === "string") {
     const plain = /^\s*</.test(body) ? body.replace(/<[^<>]*>/g, " ").replace(/\s+/g, " ") : body;
-    return shorten(plain.trim(), MAX_MESSAGE) || undefined;
+    return shorten(plain.trim(), MAX_MESSAGE, scrub) || undefined;
   }
   if (depth === 3) return undefined;
   const places = Array.isArray(body) ? body.slice(0, 1) : isObject(body) ? MESSAGE_KEYS.map((key) => body[key]) : [];
-  return places.map((place) => wordsOf(place, depth + 1)).find(Boolean);
+  return places.map((place) => wordsOf(place, scrub, depth + 1)).find(Boolean);
 }
 
 function meaningOf(status: number): FailureOptions {
@@ -121,11 +121,11 @@ function meaningOf(status: number): FailureOptions {
   return { delivery: status === 409 || status === 302 || status === 300 ? "reported" : "rejected" };
 }
 
-export function failureOf(reply: Reply, advice = ""): Failure {
+export function failureOf(reply: Reply, scrub: Scrub, advice = ""): Failure {
   const { status, headers, body: bytes } = reply;
   const text = bytes ? decode(bytes, headerOf(reply, "content-type") ?? "") : "";
   const body = parsed(text)?.data ?? text;
-  const message = wordsOf(body);
+  const message = wordsOf(body, scrub);
   const idHeader = Object.keys(headers).find((name) => REQUEST_ID.test(name));
   const requestId = idHeader
     ? headerOf(reply, idHeader)
@@ -135,7 +135,9 @@ export function failureOf(reply: Reply, advice = ""): Failure {
   const details: JsonObject = { status };
   if (message) details.message = message;
   if (typeof requestId === "string") details.requestId = requestId;
-  if (text) details.body = text.length <= MAX_ERROR_BODY ? body : shorten(text, MAX_ERROR_BODY);
+  // Long JSON is left out and not cut, since `omit` could not find its fields in a part of it.
+  if (text && typeof body === "string") details.body = shorten(body, MAX_ERROR_BODY, scrub);
+  else if (text && text.length <= MAX_ERROR_BODY) details.body = body;
   if (isRedirect(status)) details.location = headerOf(reply, "location");
   const wait = status === 429 || status === 503 ? retryAfterMs(headerOf(reply, "retry-after")) : undefined;
   const said = `The service answered ${status}${message ? `: ${message}` : "."}`;
