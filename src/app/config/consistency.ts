@@ -9,7 +9,7 @@ import type { SpaceConfig } from "./schema.ts";
 const RESERVED = ["toolkernel", "code", "skills", "plans"];
 
 /** What is wrong with a source's name, beside these others. */
-export function sourceNameFault(name: string, others: readonly string[]): string | undefined {
+function sourceNameFault(name: string, others: readonly string[]): string | undefined {
   if (!/^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$/.test(name)) return "a source's name is up to 40 letters, digits, _ and -.";
   if (RESERVED.includes(name) || name.startsWith("toolkernel_"))
     return `the name ${name} is kept for toolkernel's own use. Rename the source.`;

@@ -21,7 +21,7 @@ const PLAIN_NAME =
   /(?:^|_)(?:dir|folder|path|file|root|home|host|port|region|zone|url|env|id|name|user|username|email|model|version|level|mode|repo|org|project|bucket|tz|lang)$/i;
 const PLACE = /^(?:[/~]|\.{1,2}[/\\]|[A-Za-z]:[/\\])/;
 
-export const isSecretName = (name: string) => SECRET_NAME.test(name) && name !== "PWD";
+const isSecretName = (name: string) => SECRET_NAME.test(name) && name !== "PWD";
 
 function secretsInUrl(text: string): string[] {
   const url = text.includes("://") ? URL.parse(text) : null;

@@ -31,7 +31,7 @@ export interface Waiting extends Asking {
 
 const NO_DATA = "The whole result of this call is not kept, so it has no data here.";
 
-export const noSuchCall = (id: string) =>
+const noSuchCall = (id: string) =>
   refused(String(id).slice(0, 64), "not_found", "There is no call of yours with that id.");
 
 function isMoving(tx: Transaction, open: OpenCall | undefined): boolean {

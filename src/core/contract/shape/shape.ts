@@ -154,7 +154,7 @@ export function meetAll(a: readonly Case[], b: readonly Case[]): readonly Case[]
 // The same parts give the same shape, so that intersections of circular shapes come round to where they began.
 const intersections = new WeakMap<Shape, Map<string, Shape>>();
 
-export function intersect(a: Shape, b: Shape): Shape {
+function intersect(a: Shape, b: Shape): Shape {
   if (a === ANY || a === b || b === NEVER) return b;
   if (b === ANY || a === NEVER) return a;
   const parts = merged(a.parts, b.parts).sort((x, y) => y.id - x.id);
