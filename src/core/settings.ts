@@ -93,3 +93,14 @@ export const operatorSettings = z
 
 export type OperatorSettings = z.output<typeof operatorSettings>;
 export type OperatorSettingsInput = z.input<typeof operatorSettings>;
+
+/** The operators that may be called on behalf of one with these settings, each with the setting that names it. */
+export function standInsOf({ fallback, cheaper, batch, reconcile }: OperatorSettings) {
+  const named = [
+    ["fallback", typeof fallback === "object" ? fallback.call : fallback],
+    ["cheaper", cheaper],
+    ["batch", batch?.call],
+    ["reconcile", reconcile?.call],
+  ] as const;
+  return named.flatMap(([field, name]) => (name === undefined ? [] : [[field, name] as const]));
+}

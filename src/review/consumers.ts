@@ -4,6 +4,7 @@
 import type { Problem } from "../core/failure.ts";
 import { isPattern, matches } from "../core/names.ts";
 import type { Catalog, Listing } from "../core/operator.ts";
+import { standInsOf } from "../core/settings.ts";
 import type { Change } from "../kernel/contracts/pins.ts";
 import type { Reviewable, Supposed } from "./reviewable.ts";
 
@@ -19,17 +20,6 @@ export interface Breakage {
   message: string;
 }
 
-/** What an operator's settings name other operators for. */
-function standInsOf({ settings: { fallback, cheaper, batch, reconcile } }: Listing): [string, string][] {
-  const named = {
-    fallback: typeof fallback === "object" ? fallback.call : fallback,
-    cheaper,
-    batch: batch?.call,
-    reconcile: reconcile?.call,
-  };
-  return Object.entries(named).filter((entry): entry is [string, string] => entry[1] !== undefined);
-}
-
 /** Everything that calls the operator, or reads its arguments, directly or through another skill. */
 export function consumersOf(space: Reviewable, operator: string): Consumer[] {
   const all = space.catalog.all();
@@ -43,7 +33,7 @@ export function consumersOf(space: Reviewable, operator: string): Consumer[] {
     }
   }
   for (const listing of all) {
-    for (const [setting, target] of standInsOf(listing)) {
+    for (const [setting, target] of standInsOf(listing.settings)) {
       if (target !== operator && listing.name !== operator) continue;
       const kind = setting === "fallback" ? setting : "setting";
       consumers.push({ kind, name: `operators.${listing.name}.${setting}` });

@@ -6,13 +6,12 @@ import { didYouMean, NAME } from "../../core/names.ts";
 import { exposure } from "./exposure.ts";
 import type { SpaceConfig } from "./schema.ts";
 
-const RESERVED = ["toolkernel", "code", "skills", "plans"];
+export const isReservedSource = (name: string) => /^(toolkernel(_.*)?|code|skills|plans)$/.test(name);
 
 /** What is wrong with a source's name, beside these others. */
 function sourceNameFault(name: string, others: readonly string[]): string | undefined {
   if (!/^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$/.test(name)) return "a source's name is up to 40 letters, digits, _ and -.";
-  if (RESERVED.includes(name) || name.startsWith("toolkernel_"))
-    return `the name ${name} is kept for toolkernel's own use. Rename the source.`;
+  if (isReservedSource(name)) return `the name ${name} is kept for toolkernel's own use. Rename the source.`;
   const shorter = others.find((other) => name.startsWith(`${other}_`));
   return (
     shorter &&

@@ -6,7 +6,7 @@ import type { Refused } from "../../core/outcome.ts";
 import type { Priority } from "../../core/settings.ts";
 import type { StoreTransaction } from "../../store/batch.ts";
 import { formatAmounts } from "../state/amounts.ts";
-import { bindKeys, type Claim, type Precedent, precedentOf } from "../state/keys.ts";
+import { bindKeys, type Claim, type Precedent, precedentOf, upstreamKeyOf } from "../state/keys.ts";
 import { type Account, charge, type Shortfall, shortfall } from "../state/ledger.ts";
 import { LOOKUPS, type OpenCall, openCalls, type Request, steps, twins } from "../state/tables.ts";
 import { park, save, seal, withEvent } from "../state/transitions.ts";
@@ -191,7 +191,7 @@ export function admit(vetted: Vetted): Admission | Promise<Admission> {
 
   const claim = claimOf(vetted);
   if ("status" in claim) return { kind: "refused", refusal: claim };
-  if (claim.keys[0]) call.upstreamKey = claim.keys[0].id + claim.input;
+  call.upstreamKey = upstreamKeyOf(claim.keys, claim.input);
   const durable = effect === "write" && kind !== "skill";
   return runtime.store
     .transact((tx) => decide(tx, vetted, claim, accounts), { durable })

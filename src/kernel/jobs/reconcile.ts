@@ -7,6 +7,7 @@ import { Call } from "../call/call.ts";
 import { enter } from "../call/path.ts";
 import type { Caller } from "../policy/caller.ts";
 import type { Runtime } from "../runtime.ts";
+import { upstreamKeyOf } from "../state/keys.ts";
 import { type OpenCall, openCalls, type Request } from "../state/tables.ts";
 import { unseal } from "../state/transitions.ts";
 import { resolve } from "./decisions.ts";
@@ -19,7 +20,7 @@ export async function reconcile(runtime: Runtime, caller: Caller, open: OpenCall
   if (!lookup || !open.request) return undefined;
   try {
     const { input, hidden } = unseal<Request>(runtime.vault, open.request);
-    const key = open.keys[0] ? open.keys[0].id + inputHash : id;
+    const key = upstreamKeyOf(open.keys, inputHash ?? "") ?? id;
     const call = new Call(
       runtime,
       caller,

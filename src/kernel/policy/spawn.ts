@@ -2,6 +2,7 @@
 
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import { RequestError } from "../../core/failure.ts";
+import { standInsOf } from "../../core/settings.ts";
 import type { Search } from "../builtins.ts";
 import { compileSetting } from "../registry/expressions.ts";
 import type { Runtime } from "../runtime.ts";
@@ -50,10 +51,8 @@ export async function spawn(
   // A skill is of no use without its steps.
   const only = fitting && new Set(fitting.map(({ name }) => name));
   for (const name of only ?? []) {
-    const { uses = [], settings } = runtime.registry.get(name) ?? {};
-    const { fallback, cheaper, batch, reconcile } = settings ?? {};
-    const others = [typeof fallback === "object" ? fallback.call : fallback, cheaper, batch?.call, reconcile?.call];
-    for (const other of [...uses, ...others]) if (other !== undefined) only?.add(other);
+    const { uses = [], settings = {} } = runtime.registry.get(name) ?? {};
+    for (const other of [...uses, ...standInsOf(settings).map(([, standIn]) => standIn)]) only?.add(other);
   }
   const record = recordWith(only && [...only]);
   await runtime.store.transact((tx) => tx.put(workerTable, id, record, expiresAt + KEPT_AFTER_END_MS));

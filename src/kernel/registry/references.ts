@@ -6,7 +6,7 @@ import { checkExpression } from "../../core/expression/check.ts";
 import type { Problem } from "../../core/failure.ts";
 import { didYouMean, isPattern, matches } from "../../core/names.ts";
 import type { JsonSchema, Listing } from "../../core/operator.ts";
-import type { OperatorSettings } from "../../core/settings.ts";
+import { type OperatorSettings, standInsOf } from "../../core/settings.ts";
 import type { KernelSettings } from "../settings.ts";
 import { compileExpressions, compileSetting, type Written } from "./expressions.ts";
 import { misspeltFields } from "./hidden-fields.ts";
@@ -27,7 +27,7 @@ const KINDS: Record<string, "boolean" | "number" | "array"> = {
   results: "array",
 };
 
-const fallbackOf = ({ fallback }: OperatorSettings) => (typeof fallback === "object" ? fallback.call : fallback);
+const answersInPlace = (field: string) => field === "fallback" || field === "cheaper";
 
 function absence(registry: Registry, name: string, path: Path): Reference[] {
   if (isPattern(name) || registry.get(name) || registry.awaits(name)) return [];
@@ -89,7 +89,7 @@ function standInProblems(primary: Listing, standIn: Listing, registry: Registry)
     if (name !== undefined && settings) chain.push(name);
     return (
       name === primary.name ||
-      (settings !== undefined && (leadsBack(fallbackOf(settings)) || leadsBack(settings.cheaper)))
+      (settings !== undefined && standInsOf(settings).some(([field, next]) => answersInPlace(field) && leadsBack(next)))
     );
   };
   return [
@@ -120,25 +120,18 @@ function operatorProblems(registry: Registry, listing: Listing): Reference[] {
   ];
   const say = (path: Path, messages: string[]) =>
     messages.map((message) => ({ path, message: path[1] === name ? message : `for ${name}: ${message}` }));
-  const named = {
-    fallback: fallbackOf(settings),
-    cheaper: settings.cheaper,
-    replacedBy: settings.replacedBy,
-    reconcile: settings.reconcile?.call,
-    batch: settings.batch?.call,
-  };
+  const named = [...standInsOf(settings), ["replacedBy", settings.replacedBy] as const];
   const problems: Reference[] = [];
   for (const written of registry.find(name)?.expressions.written ?? []) {
     // A key is for writes, so a pattern that gives one to reads too is no mistake.
     if (effect === "read" && (written.path[0] === "idempotency" || written.path[0] === "reconcile")) continue;
     problems.push(...say(at(...written.path), expressionProblems(registry, listing, written)));
   }
-  for (const [field, otherName] of Object.entries(named) as [keyof typeof named, string | undefined][]) {
+  for (const [field, otherName] of named) {
     if (otherName === undefined) continue;
     const other = registry.get(otherName);
     if (!other) problems.push(...absence(registry, otherName, at(field)));
-    else if (field === "fallback" || field === "cheaper")
-      problems.push(...say(at(field), standInProblems(listing, other, registry)));
+    else if (answersInPlace(field)) problems.push(...say(at(field), standInProblems(listing, other, registry)));
     else if (field !== "replacedBy" && other.effect !== "read")
       problems.push(...say(at(field), [`${otherName} must be a read`]));
   }

@@ -58,6 +58,9 @@ export function precedentOf(tx: Transaction, claim: Claim): Precedent | undefine
 /** Whether a key could expire while its call is still running. Such a key's time starts when the call ends. */
 export const isBrief = ({ ttl }: KeyHold) => ttl !== undefined && ttl < 86_400_000;
 
+/** What goes upstream for a keyed write: the same for every repeat of it, and another for other arguments. */
+export const upstreamKeyOf = ([first]: readonly KeyHold[], input: string) => first && first.id + input;
+
 /** With `forGood`, the keys cannot expire while their call is undecided. */
 export function bindKeys(
   tx: Transaction,

@@ -1,7 +1,8 @@
 // A client takes any text as a server's name. A source's name starts every operator's, and is matched by patterns.
 
+import { isReservedSource } from "../../../app/config/consistency.ts";
+
 const LONGEST = 24;
-const RESERVED = /^(toolkernel(_.*)?|code|skills|plans)$/i;
 
 function plain(name: string): string {
   const words = (name.split("/").findLast(Boolean) ?? "").normalize("NFKD").replace(/\p{M}/gu, "");
@@ -10,7 +11,7 @@ function plain(name: string): string {
     .replace(/^[-_]+/, "")
     .slice(0, LONGEST)
     .replace(/[-_]+$/, "");
-  return RESERVED.test(short) ? `my-${short}` : short || "server";
+  return isReservedSource(short.toLowerCase()) ? `my-${short}` : short || "server";
 }
 
 /** For each server's name, a source's. No two are alike, and `a_*` matches nothing of another's. */
