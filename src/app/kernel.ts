@@ -6,7 +6,8 @@ import { basename, dirname, join, resolve } from "node:path";
 import type { Definition } from "../core/define.ts";
 import { RequestError } from "../core/failure.ts";
 import { didYouMean } from "../core/names.ts";
-import { loadKey } from "../secrets/vault.ts";
+import { openKeyring, WHOLE_STORE } from "../secrets/keyring.ts";
+import { loadKey } from "../secrets/master-key.ts";
 import { isPostgres, openStore } from "../store/store.ts";
 import { type Loaded, loadConfig, type Origin } from "./config/load.ts";
 import type { RootConfig } from "./config/schema.ts";
@@ -46,6 +47,10 @@ class KernelHandle extends TenantHandle implements Kernel {
 
   override get config(): RootConfig {
     return super.config as RootConfig;
+  }
+
+  get masterKeys() {
+    return this.#shared.masterKeys;
   }
 
   get files(): string[] {
@@ -120,7 +125,7 @@ class KernelHandle extends TenantHandle implements Kernel {
   }
 }
 
-async function release({ store, cacheFolder }: Shared, location: string): Promise<void> {
+async function release({ store, cacheFolder }: Pick<Shared, "store" | "cacheFolder">, location: string): Promise<void> {
   await store.close();
   if (location === ":memory:") rmSync(cacheFolder, { recursive: true, force: true });
 }
@@ -138,18 +143,20 @@ function cacheFolderOf({ store, root }: Loaded): string {
 
 async function open(read: Read, options: KernelOptions): Promise<KernelHandle> {
   const loaded = await read();
-  const key = loadKey(loaded.env);
+  const masterKey = loadKey(loaded.env);
   const cacheFolder = cacheFolderOf(loaded);
   const store = await openStore(loaded.store, options.clock ?? Date.now);
-  const shared = { store, key, cacheFolder, options };
+
   let kernel: KernelHandle | undefined;
   try {
+    const keyring = await openKeyring(await store.space(WHOLE_STORE), masterKey);
+    const shared = { store, masterKey, ...keyring, cacheFolder, options };
     kernel = new KernelHandle(await openParts(loaded.root, shared), shared, read, loaded.store);
     await kernel.apply(loaded, loaded.spaces);
     await kernel.start();
     return kernel;
   } catch (error) {
-    await (kernel?.close({ graceMs: 0 }) ?? release(shared, loaded.store));
+    await (kernel?.close({ graceMs: 0 }) ?? release({ store, cacheFolder }, loaded.store));
     throw error;
   }
 }

@@ -8,12 +8,13 @@ import { Scrubber } from "../core/redaction/scrubber.ts";
 import type { SourceStatus } from "../kernel/api.ts";
 import { builtins } from "../kernel/builtins.ts";
 import { openPins } from "../kernel/contracts/pins.ts";
-import { checkKey, openRuntime } from "../kernel/open.ts";
+import { openRuntime } from "../kernel/open.ts";
 import { BUILT_IN, CODE, type Offered, type Registry } from "../kernel/registry/registry.ts";
 import { Finder } from "../kernel/search/finder.ts";
 import { SpaceHandle } from "../kernel/space.ts";
 import { Upkeep } from "../kernel/upkeep.ts";
 import { openSecrets } from "../secrets/credentials.ts";
+import type { MasterKeys } from "../secrets/keyring.ts";
 import { openTokens } from "../secrets/tokens.ts";
 import { openVault } from "../secrets/vault.ts";
 import type { DatasetRows } from "../sources/dataset/source.ts";
@@ -27,7 +28,9 @@ import type { KernelOptions, Tenant } from "./types.ts";
 
 export interface Shared {
   store: Store;
-  key: Buffer;
+  masterKey: Buffer;
+  dataKey: Buffer;
+  masterKeys: MasterKeys;
   cacheFolder: string;
   options: KernelOptions;
 }
@@ -35,17 +38,18 @@ export interface Shared {
 export type Parts = Awaited<ReturnType<typeof openParts>>;
 
 /** What lasts for as long as the Space does, and its first setup. */
-export async function openParts(loaded: LoadedSpace, { store: stores, key, cacheFolder, options: given }: Shared) {
+export async function openParts(loaded: LoadedSpace, shared: Shared) {
+  const { store: stores, masterKey, dataKey, cacheFolder, options: given } = shared;
   const { name, config: settings, folder } = loaded;
   const aside: KernelOptions = { ...given, sources: "none", jobs: false, log: () => {} };
   const options = (given.only ?? name) === name ? given : aside;
   const { clock = Date.now, jobs: takesJobs = true } = options;
   const scrubber = new Scrubber();
-  scrubber.add(key.toString());
+  scrubber.add(masterKey.toString());
   const log = openLog(options.log ?? defaultSink, scrubber, name === ROOT_SPACE ? {} : { space: name });
   const store = await stores.space(name);
-  const vault = openVault(key, name);
-  await checkKey({ store, vault });
+  const vault = openVault(dataKey, name);
+
   const keeping = { records: store, vault, scrubber, log, clock };
   const credentials = await openSecrets(keeping);
   const reach = new Reach(options.sources === "none");

@@ -14,13 +14,14 @@ import type { Pins } from "../kernel/contracts/pins.ts";
 import type { agentSettings } from "../kernel/settings.ts";
 import type { Plans } from "../plans/plans.ts";
 import type { Secrets } from "../secrets/credentials.ts";
+import type { MasterKeys } from "../secrets/keyring.ts";
+import type { Environment } from "../secrets/master-key.ts";
 import type { Tokens } from "../secrets/tokens.ts";
 import type { ChainDefinition, SkillDefinition } from "../skills/builder.ts";
 import type { ChainInput, SkillInput } from "../skills/settings.ts";
 import type { Skills } from "../skills/skills.ts";
 import type { DatasetRows } from "../sources/dataset/source.ts";
 import type { RootConfig, rootSchema, SpaceConfig } from "./config/schema.ts";
-import type { Environment } from "./config/variables.ts";
 import type { LogLine } from "./log.ts";
 
 type SettingsByName = Readonly<Record<string, OperatorSettingsInput>>;
@@ -96,6 +97,8 @@ export type Principal = { role: "agent"; space: Tenant; agent: Agent } | { role:
 /** The root Space, and the way to the others. */
 export interface Kernel<Known = Signatures> extends Tenant<Known> {
   readonly config: RootConfig;
+  /** For rotating TOOLKERNEL_KEY. */
+  readonly masterKeys: MasterKeys;
   /** The files that `reload` reads. */
   readonly files: string[];
   space(name: string): Tenant;

@@ -2,7 +2,7 @@
 
 import { EventEmitter } from "node:events";
 import { ChurnMap } from "../core/churn-map.ts";
-import { mirror, table } from "../core/records.ts";
+import { mirror } from "../core/records.ts";
 import { Breakers } from "./call/breaker.ts";
 import { backoffs } from "./call/limits.ts";
 import { Lines } from "./call/lines.ts";
@@ -29,24 +29,6 @@ type Given =
   | "isUp"
   | "whyDown"
   | "tracing";
-
-const facts = table<string>("fact");
-
-/** Keys are stored as keyed hashes, so under another key every write would look new, and be sent again. */
-export async function checkKey({ store, vault }: Pick<Runtime, "store" | "vault">): Promise<void> {
-  const mine = vault.hash("key check");
-  const stored =
-    (await store.get(facts, "key")) ??
-    (await store.transact((tx) => {
-      const first = tx.get(facts, "key") ?? mine;
-      tx.put(facts, "key", first);
-      return first;
-    }));
-  if (stored === mine) return;
-  throw new Error(
-    "This store was written under another encryption key. Set TOOLKERNEL_KEY to that key, or point `store` at a new file.",
-  );
-}
 
 export async function openRuntime(given: Pick<Runtime, Given>, expand: (template: string) => string): Promise<Runtime> {
   const { store, clock } = given;

@@ -3,7 +3,7 @@
 import { type Mirror, mirror, type Table } from "../core/records.ts";
 import type { Keeping } from "./keeping.ts";
 
-/** `value` is undefined for a row that was sealed under another key. */
+/** `value` is undefined for a row that is damaged. */
 type Opened<Row, Value> = Row & { value: Value | undefined };
 
 export async function mirrorSealed<Row extends { sealed: string }, Value>(
@@ -19,7 +19,7 @@ export async function mirrorSealed<Row extends { sealed: string }, Value>(
     try {
       return { ...row, value: read(vault.open(row.sealed), id) };
     } catch {
-      log.warn(`${id}, in the stored ${watched.name}, was encrypted under another key. Check TOOLKERNEL_KEY.`);
+      log.warn(`${id}, in the stored ${watched.name}, is damaged, and cannot be read.`);
       return { ...row, value: undefined };
     }
   };

@@ -12,7 +12,7 @@ import { mirrorSealed } from "./sealed.ts";
 export interface NamedSecrets {
   set(name: string, value: string): Promise<void>;
   remove(name: string): Promise<void>;
-  /** `readable` is false for one that was set under another key. */
+  /** `readable` is false for one that is damaged in the store. */
   list(): { name: string; updatedAt: number; readable: boolean }[];
 }
 
@@ -44,7 +44,7 @@ export async function openNamedSecrets(keeping: Keeping, onChange: () => void) {
   const valueOfSecret = (_reference: string, name: string) => {
     const secret = stored.rows.get(name);
     if (secret?.value !== undefined) return secret.value;
-    const why = secret ? "was set under another TOOLKERNEL_KEY" : "is not set";
+    const why = secret ? "is damaged in the store" : "is not set";
     throw unusable(`The secret ${name} ${why}. An admin can set it with \`toolkernel secret set ${name}\`.`);
   };
 

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { root, scratch } from "../../test/support/paths.ts";
-import { loadKey, openVault } from "./vault.ts";
+import { loadKey } from "./master-key.ts";
+import { openVault } from "./vault.ts";
 
 const key = loadKey({ TOOLKERNEL_KEY: "a-key-that-only-these-tests-ever-use" });
 
@@ -31,7 +32,7 @@ test("a hash is the same for one Space, and differs between Spaces", () => {
 
 test("processes that start together make one key, which only its owner can read", async () => {
   const folder = scratch();
-  const script = `import("${root}/dist/secrets/vault.js").then(({ loadKey }) => console.log(String(loadKey(process.env))))`;
+  const script = `import("${root}/dist/secrets/master-key.js").then(({ loadKey }) => console.log(String(loadKey(process.env))))`;
   const start = () => promisify(execFile)(process.execPath, ["-e", script], { env: { XDG_CONFIG_HOME: folder } });
   const printed = await Promise.all([start(), start(), start(), start()]);
   expect(new Set(printed.map(({ stdout }) => stdout.trim()))).toEqual(

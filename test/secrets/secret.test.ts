@@ -76,7 +76,7 @@ test("a value on the command line, an empty one and a huge one are refused, and 
   expect(await sent()).toBe("Bearer good-value");
 });
 
-test("under another key a secret is reported as unreadable, and is not lost", async () => {
+test("under another key the store is refused, and a secret is not lost", async () => {
   const { cwd, secret, sent } = await project();
   await secret(["set", "tickets"], { input: "good-value" });
   const env = { TOOLKERNEL_KEY: "another-key-of-thirty-two-characters" };

@@ -10,11 +10,12 @@ import { NAME } from "../../core/names.ts";
 import { Scrubber } from "../../core/redaction/scrubber.ts";
 import { loadPlans } from "../../plans/load.ts";
 import type { Plan } from "../../plans/settings.ts";
+import type { Environment } from "../../secrets/master-key.ts";
 import { isPostgres } from "../../store/store.ts";
 import { inconsistencies } from "./consistency.ts";
 import { parseConfig } from "./parse.ts";
 import { type RootConfig, rootSchema, type SpaceConfig, spaceSchema } from "./schema.ts";
-import { type Environment, fillVariables } from "./variables.ts";
+import { fillVariables } from "./variables.ts";
 
 export const ROOT_SPACE = "default";
 

@@ -4,8 +4,7 @@
 import type { Problem } from "../../core/failure.ts";
 import { isObject } from "../../core/json.ts";
 import { didYouMean } from "../../core/names.ts";
-
-export type Environment = Readonly<Record<string, string | undefined>>;
+import type { Environment } from "../../secrets/master-key.ts";
 
 export interface Filled {
   raw: unknown;

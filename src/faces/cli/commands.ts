@@ -52,6 +52,7 @@ export const commands: Record<string, Entry[]> = {
   Credentials: [
     ["secret", "set, list and remove encrypted secrets", () => import("./commands/secret.ts")],
     ["token", "make, list and revoke bearer tokens", () => import("./commands/token.ts")],
+    ["key", "rotate the master key that the store is kept under", () => import("./commands/key.ts")],
     ["login", "log in to a source with OAuth", () => import("./commands/login.ts")],
     ["logout", "forget a source's login", () => import("./commands/logout.ts")],
   ],
