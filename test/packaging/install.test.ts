@@ -6,6 +6,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
+import { exampleWith } from "../docs/trials.ts";
 import { root, scratch } from "../support/paths.ts";
 
 const PROGRAM = `import { createKernel, defineOperator } from "toolkernel";
@@ -84,6 +85,9 @@ describe.runIf(process.env.TOOLKERNEL_TEST_PACKAGING)("installed outside the che
       "main.ts",
     );
     expect(await sh(app, process.execPath, "main.js")).toBe("42\n");
+
+    await sh(app, "sh", "-c", exampleWith("docs/telemetry.md", "npm install"));
+    await sh(app, process.execPath, "node_modules/toolkernel/dist/telemetry/otlp.js");
 
     const absent = Object.values(exports).filter((file) => !existsSync(join(app, "node_modules/toolkernel", file)));
     expect(absent).toEqual([]);

@@ -3,7 +3,7 @@
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { jwtVerify } from "jose";
+import { jwtVerify, SignJWT } from "jose";
 import Provider from "oidc-provider";
 import { onTestFinished, vi } from "vitest";
 
@@ -89,6 +89,11 @@ export async function startProvider({ audience = "https://tickets.example", seco
         ({ payload }) => payload,
         () => undefined,
       ),
+    sign: (claims) =>
+      new SignJWT({ iss: issuer, aud: audience, ...claims })
+        .setProtectedHeader({ alg: "RS256" })
+        .setExpirationTime("1h")
+        .sign(privateKey),
     withdraw: async () => {
       for (const token of state.issued) await (await provider.RefreshToken.find(token))?.destroy();
     },
