@@ -13,7 +13,7 @@ import { park, save, seal, withEvent } from "../state/transitions.ts";
 import type { Admitted, Call, Vetted } from "./call.ts";
 import { claimOf, refusalFor } from "./claim.ts";
 import { gatesFor } from "./limits.ts";
-import { currentRecord, isOrphaned } from "./ownership.ts";
+import { currentRecord, followsLostStep, isOrphaned } from "./ownership.ts";
 import { accountsFor, overBudget, warnOfBudgets } from "./spending.ts";
 
 export type Admission =
@@ -24,7 +24,9 @@ export type Admission =
   | { kind: "same"; call: string; replay: boolean }
   | { kind: "waits"; open: OpenCall }
   /** Another process has taken it, or the run that it is a step of. */
-  | { kind: "taken" };
+  | { kind: "taken" }
+  /** Its run has to be replayed first. */
+  | { kind: "postponed" };
 
 interface Decided {
   admission: Admission;
@@ -147,6 +149,7 @@ function decide(tx: StoreTransaction, vetted: Vetted, claim: Claim, accounts: re
   const { call, cost, ask } = vetted;
   const resumed = call.open && currentRecord(tx, call);
   if ((call.open && !resumed) || isOrphaned(tx, call)) return { admission: { kind: "taken" } };
+  if (followsLostStep(call)) return { admission: { kind: "postponed" } };
   const precedent = resumed ? undefined : precedentOf(tx, claim);
   if (precedent) return follow(tx, vetted, precedent);
 

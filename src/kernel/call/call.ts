@@ -100,6 +100,10 @@ export class Call implements InFlight {
   settling = false;
   /** Records of its steps that are not committed yet. */
   unrecorded: Promise<unknown> | undefined;
+  /** The last of those that ends a write. */
+  unsettled: Promise<unknown> | undefined;
+  /** One of those could not be committed, so it must write nothing more until it has been replayed. */
+  lostStep = false;
   /** Answers the caller before the call has ended. */
   answerEarly: ((outcome: Outcome) => void) | undefined;
   ended!: Promise<Outcome>;

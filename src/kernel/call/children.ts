@@ -56,7 +56,7 @@ function recorded(parent: Call, step: string): Outcome | Promise<Outcome> | unde
 }
 
 /** Makes the run pause on nothing, so that it is taken up again at once, here or elsewhere. */
-function postponed(parent: Call, waiting?: Outcome): Outcome {
+export function postponed(parent: Call, waiting?: Outcome): Outcome {
   if (waiting?.status === "pending" || waiting?.status === "unknown") return waiting;
   return {
     status: "pending",
@@ -84,8 +84,9 @@ export async function callChild(
       for (const value of [input, outcome.status === "ok" && outcome.data]) hide(parent.family, mask, value);
       return outcome;
     }
-    // A write may depend on what was read, so it waits until those reads are on record.
-    if (parent.unrecorded && runtime.registry.get(name)?.effect !== "read") await parent.unrecorded;
+    // A write's admission is committed with the records of the steps before it, or after them. A read may have no
+    // commit to wait for, and should the process die in it, the write before it would be left unknown.
+    if (parent.unsettled && runtime.registry.get(name)?.effect === "read") await parent.unsettled;
   } catch {
     return postponed(parent);
   }

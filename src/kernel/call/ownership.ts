@@ -18,6 +18,10 @@ export function isOrphaned(tx: Transaction, { parent }: Call): boolean {
   return (parent.open !== undefined && !currentRecord(tx, parent)) || isOrphaned(tx, parent);
 }
 
+/** Whether a run that the call is part of went on from a step that is not on record, and might not go that way again. */
+export const followsLostStep = ({ parent }: Call): boolean =>
+  parent !== undefined && (parent.lostStep || followsLostStep(parent));
+
 /** Changes the record of a call that is still ours, and says whether it was. */
 export async function amend(
   call: Call,

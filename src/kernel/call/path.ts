@@ -15,7 +15,7 @@ import { pendingOf } from "../state/transitions.ts";
 import { admit, priorityOf } from "./admit.ts";
 import { type Attempted, attempt } from "./attempts.ts";
 import type { Admitted, Call } from "./call.ts";
-import { loadSteps } from "./children.ts";
+import { loadSteps, postponed } from "./children.ts";
 import { conclude, concludeFailure } from "./conclude.ts";
 import { asMerged, defer, joinBatch } from "./pressure.ts";
 import { handOver, pause, settle, taken, withdraw } from "./settle.ts";
@@ -48,6 +48,9 @@ async function walk(call: Call): Promise<Outcome> {
       return refuse(call, admission.refusal);
     case "taken":
       return taken(call);
+    case "postponed":
+      call.interrupted = true;
+      return postponed(call.parent ?? call);
     case "same":
       return share(call, admission.call, admission.replay);
     case "waits":

@@ -126,10 +126,10 @@ function unsettled(call: Call, entry: JournalEntry, ending: Ending, error: unkno
   return entry.attempts > 0 ? { ...refusal, status: "failed" } : refusal;
 }
 
-function recordStep(call: Call, parent: Call, entry: JournalEntry, outcome: Ended): Promise<unknown> {
+function recordStep(call: Call, parent: Call, entry: JournalEntry, outcome: Ended): Promise<JournalEntry> {
   const { runtime } = call;
   const step = entry.step ?? "";
-  const committed = runtime.store.transact((tx) => {
+  return runtime.store.transact((tx) => {
     tx.journal(entry);
     // The run's own ending is queued behind this, and would only delete the record.
     if (parent.settling && !call.wrote) parent.steps?.delete(step);
@@ -137,22 +137,26 @@ function recordStep(call: Call, parent: Call, entry: JournalEntry, outcome: Ende
       const record = { call: call.id, outcome: seal(runtime.vault, outcome), wrote: call.wrote || undefined };
       tx.put(steps, `${parent.id}/${step}`, record);
     }
+    return entry;
   });
-  const before = parent.unrecorded;
-  const all = before ? before.then(() => committed) : committed;
-  parent.unrecorded = all;
-  committed.then(
-    () => runtime.events.emit("entry", entry),
-    () => {},
-  );
-  all.then(
-    () => {
-      if (parent.unrecorded === all) parent.unrecorded = undefined;
-    },
-    () => {},
-  );
-  return committed;
 }
+
+/** Lets a run go on while a step is committed. Commits are in order, so its next write or its end comes after. */
+function goAhead(run: Call, committed: Promise<JournalEntry | undefined>): void {
+  const lost = () => {
+    run.lostStep = true;
+  };
+  committed.then((entry) => (entry ? run.runtime.events.emit("entry", entry) : lost()), lost);
+  const all = run.unrecorded ? run.unrecorded.then(() => committed) : committed;
+  run.unrecorded = all;
+  all.then(() => {
+    if (run.unrecorded === all) run.unrecorded = undefined;
+  }, lost);
+}
+
+/** Whether a step that holds something has ended so that nothing has to follow its commit. */
+const endsPlainly = ({ open }: Call, { outcome, actual }: Ending) =>
+  outcome.status === "ok" && !actual && !open?.durable && !open?.substitute;
 
 export async function settle(call: Call, ending: Ending): Promise<Outcome> {
   const { runtime, options, parent, target } = call;
@@ -165,12 +169,24 @@ export async function settle(call: Call, ending: Ending): Promise<Outcome> {
   if (target && !entry.replayOf && entry.attempts > 0) runtime.usage.record(call.name, outcome.status !== "ok", entry);
 
   let written: JournalEntry | undefined = entry;
+  const run = entry.step === undefined || call.interrupted ? undefined : parent;
   try {
-    if (call.open) written = await settleOpen(call, entry, ending);
-    else if (parent && entry.step !== undefined && !call.interrupted) {
-      // The run goes on while the record is committed: commits are in order, so its next write or its end waits for it.
-      const committed = recordStep(call, parent, entry, outcome);
-      if ((parent.steps?.size ?? 0) % 64 === 0) await committed;
+    if (call.open) {
+      const committed = settleOpen(call, entry, ending);
+      if (run?.open?.durable && endsPlainly(call, ending)) {
+        committed.then(
+          (kept) => kept || (call.open?.sent && runtime.alerts.late(entry)),
+          (error) => unsettled(call, entry, ending, error),
+        );
+        if (call.wrote) run.unsettled = committed;
+        goAhead(run, committed);
+        return outcome;
+      }
+      written = await committed;
+    } else if (run) {
+      const committed = recordStep(call, run, entry, outcome);
+      goAhead(run, committed);
+      if ((run.steps?.size ?? 0) % 64 === 0) await committed;
       return outcome;
     } else await runtime.store.append(entry);
     if (call.unrecorded) await call.unrecorded;
