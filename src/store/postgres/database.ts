@@ -2,9 +2,9 @@
 // records, and one reads and prunes the journal.
 
 import { messageOf } from "../../core/failure.ts";
+import { Link, type Query } from "../../network/postgres.ts";
 import type { Database } from "../database.ts";
 import { journalOn } from "./journal.ts";
-import { Link, type Query } from "./link.ts";
 import { migrate } from "./migrations.ts";
 import { keyOf, unescaped } from "./rows.ts";
 import { Writer } from "./writer.ts";

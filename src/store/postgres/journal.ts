@@ -1,8 +1,8 @@
 // Reading the journal on PostgreSQL. It has a connection of its own, so that a slow search holds up nothing else.
 
 import type { JournalEntry } from "../../core/journal.ts";
+import type { Query } from "../../network/postgres.ts";
 import type { Database, JournalQuery } from "../database.ts";
-import type { Query } from "./link.ts";
 import { FACETS, keyOf } from "./rows.ts";
 
 type Row = { entry: string; seq: string };

@@ -1,7 +1,7 @@
 // The store's format, all in the schema `toolkernel`. A released migration is never edited: a change is a new one at
 // the end.
 
-import type { Query } from "./link.ts";
+import type { Query } from "../../network/postgres.ts";
 
 /** Advisory locks are named by two numbers, of which this, "tkrn", is the first. */
 const LOCKS = 0x746b726e;

@@ -4,8 +4,8 @@
 // keep guesses fresh. Only a node that keeps losing holds the lock between statements, so that it cannot starve.
 
 import { randomInt } from "node:crypto";
+import { Link, type Query } from "../../network/postgres.ts";
 import type { Changes, ReadRecord } from "../database.ts";
-import { Link, type Query } from "./link.ts";
 import { callRow, keyOf, type RecordRow, recordRow } from "./rows.ts";
 
 const APPLY = { name: "apply", text: "SELECT * FROM toolkernel.apply($1, $2, $3, $4, $5)" };

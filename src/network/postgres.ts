@@ -3,7 +3,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
-import { messageOf } from "../../core/failure.ts";
+import { messageOf } from "../core/failure.ts";
 
 type Client = pg.Client & { ref(): void; unref(): void };
 
@@ -52,7 +52,7 @@ export class Link {
   readonly query: Query = (statement, values) => this.session((query) => query(statement, values));
 
   /** All of `work`'s queries go to one connection. If it throws, that is dropped, with any transaction on it. */
-  async session<Value>(work: (query: Query, connection: object) => Promise<Value>): Promise<Value> {
+  async session<Value>(work: (query: Query, client: pg.Client) => Promise<Value>): Promise<Value> {
     if (this.#closed) throw new Error("The store is closed.");
     this.#client ??= this.#connect();
     const connecting = this.#client;
