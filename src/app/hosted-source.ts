@@ -9,7 +9,8 @@ import type { Embedder, Health, Source, SourceHost, Withheld } from "../core/sou
 import type { Pins } from "../kernel/contracts/pins.ts";
 import type { Offered, Registry } from "../kernel/registry/registry.ts";
 import type { Runtime } from "../kernel/runtime.ts";
-import { type AnySourceSettings, editionOf, isOwn, openSource } from "./config/source-kinds.ts";
+import { stampOf } from "../sources/module/imports.ts";
+import { type AnySourceSettings, filesOf, isOwn, openSource } from "./config/source-kinds.ts";
 import { withFields } from "./log.ts";
 
 export interface Surroundings {
@@ -34,7 +35,8 @@ export class HostedSource {
   tried = false;
   source: Source | undefined;
   readonly #around: Surroundings;
-  readonly #edition: string | undefined;
+  /** How each of its files stood when it was read. */
+  readonly #stamps = new Map<string, string>();
   #started: Promise<void> | undefined;
   #offer: { operators: readonly Operator[]; withheld: readonly Withheld[] } | undefined;
   #publishing: Promise<void> = Promise.resolve();
@@ -44,15 +46,16 @@ export class HostedSource {
     this.name = name;
     this.settings = settings;
     this.#around = around;
-    this.#edition = editionOf(settings, around.folder);
+    for (const file of filesOf(settings, around.folder)) this.#stamps.set(file, stampOf(file));
   }
 
   get wasEdited(): boolean {
-    return this.#edition !== editionOf(this.settings, this.#around.folder);
+    return [...this.#stamps].some(([file, stamp]) => stampOf(file) !== stamp);
   }
 
-  get isStarted(): boolean {
-    return this.#started !== undefined;
+  /** Those that it has read, and those that it would read now, which an edit that did not load may have added to. */
+  get files(): string[] {
+    return [...this.#stamps.keys(), ...filesOf(this.settings, this.#around.folder)];
   }
 
   /** For callers. The later lines of a reason, such as a child's own output, are for admins. */
@@ -151,6 +154,7 @@ export class HostedSource {
         return this.publish();
       },
       setHealth: (health) => this.#setHealth(health),
+      dependOn: (file) => void this.#stamps.set(file, stampOf(file)),
       announce: (method, params) =>
         runtime.events.emit("announcement", { source: name, method, params: runtime.scrubber.value(params) }),
     };

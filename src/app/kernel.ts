@@ -54,7 +54,7 @@ class KernelHandle extends TenantHandle implements Kernel {
   }
 
   get files(): string[] {
-    return this.spaces().flatMap(({ ownFiles }) => ownFiles);
+    return [...new Set(this.spaces().flatMap(({ ownFiles }) => ownFiles))];
   }
 
   spaces(): TenantHandle[] {

@@ -45,6 +45,10 @@ export async function openSandbox(
       return [];
     }
 
+    protected honours() {
+      return false;
+    }
+
     async close() {
       await upkeep.stop(0);
       await store.close();

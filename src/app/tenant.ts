@@ -1,6 +1,6 @@
 // One Space with everything that its config sets up, kept through reloads.
 
-import { join, parse } from "node:path";
+import { join } from "node:path";
 import { type Definition, toOperator } from "../core/define.ts";
 import { type Problem, RequestError } from "../core/failure.ts";
 import type { Contract, Operator } from "../core/operator.ts";
@@ -40,7 +40,7 @@ export type Parts = Awaited<ReturnType<typeof openParts>>;
 /** What lasts for as long as the Space does, and its first setup. */
 export async function openParts(loaded: LoadedSpace, shared: Shared) {
   const { store: stores, masterKey, dataKey, cacheFolder, options: given } = shared;
-  const { name, config: settings, folder } = loaded;
+  const { name, config: settings } = loaded;
   const aside: KernelOptions = { ...given, sources: "none", jobs: false, log: () => {} };
   const options = (given.only ?? name) === name ? given : aside;
   const { clock = Date.now, jobs: takesJobs = true } = options;
@@ -76,10 +76,9 @@ export async function openParts(loaded: LoadedSpace, shared: Shared) {
     BUILT_IN,
     builtins(runtime, finder.forCaller).map((operator) => ({ operator })),
   );
-  const lockFile = loaded.files[0] && join(folder, `${parse(loaded.files[0]).name}.lock`);
   const pins = await openPins({
     records: store,
-    lockFile,
+    lockFile: loaded.lockFile,
     log,
     scrub: (value) => scrubber.value(value),
     alert: (alert) => runtime.alerts.raise(alert),
@@ -93,7 +92,7 @@ export async function openParts(loaded: LoadedSpace, shared: Shared) {
     await pins.close();
     throw error;
   });
-  return { ...grounds, options, finder, reach, tokens, secrets: credentials, lockFile, setup };
+  return { ...grounds, options, finder, reach, tokens, secrets: credentials, setup };
 }
 
 export class TenantHandle extends SpaceHandle implements Tenant {
@@ -150,7 +149,13 @@ export class TenantHandle extends SpaceHandle implements Tenant {
     return problemsOf(this.#setup, this.catalog);
   }
   get ownFiles(): string[] {
-    return [...this.#setup.loaded.files, ...(this.#parts.lockFile ? [this.#parts.lockFile] : [])];
+    const { loaded, sources } = this.#setup;
+    return [...loaded.files, ...[...sources.values()].flatMap(({ files }) => files)];
+  }
+
+  protected honours(agent: string, hash: string): boolean {
+    const configured = this.config.agents[agent]?.token;
+    return this.tokens.holds(hash) || (configured !== undefined && this.vault.hash(configured) === hash);
   }
 
   credentials(owner: string) {

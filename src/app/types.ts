@@ -92,7 +92,10 @@ export interface Tenant<Known = Signatures> extends Space<Known> {
   ): Promise<Space & { close(): Promise<void> }>;
 }
 
-export type Principal = { role: "agent"; space: Tenant; agent: Agent } | { role: "admin"; space: Tenant; name: string };
+/** An agent's `spawn` makes a worker that ends with the token, which `agent.spawn` knows nothing of. */
+export type Principal =
+  | { role: "agent"; space: Tenant; agent: Agent; spawn: Agent["spawn"] }
+  | { role: "admin"; space: Tenant; name: string };
 
 /** The root Space, and the way to the others. */
 export interface Kernel<Known = Signatures> extends Tenant<Known> {

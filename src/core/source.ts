@@ -37,6 +37,8 @@ export interface SourceHost {
   /** Replaces the source's operators. It resolves when the catalog has them, and never rejects. */
   offer(operators: readonly Operator[], withheld?: readonly Withheld[]): Promise<void>;
   setHealth(health: Health): void;
+  /** Names a file that is about to be read. A reload starts the source anew once that has changed. */
+  dependOn(file: string): void;
   /** Passes on an MCP notification that belongs to no call, such as `notifications/resources/updated`. */
   announce(method: string, params: Record<string, unknown>): void;
 }

@@ -4,6 +4,7 @@ import { validatorFor } from "../core/contract/validate.ts";
 import { messageOf, RequestError } from "../core/failure.ts";
 import type { Listing } from "../core/operator.ts";
 import type { Outcome } from "../core/outcome.ts";
+import { allowSharing } from "../core/signals.ts";
 import type { Agent, Announcement, CallOptions, Worker } from "./api.ts";
 import { CALL, DESCRIBE, SEARCH, type Search, STATUS } from "./builtins.ts";
 import { Call } from "./call/call.ts";
@@ -67,6 +68,7 @@ export class AgentHandle implements Agent {
   async call(name: string, input?: unknown, options: CallOptions = NO_OPTIONS): Promise<Outcome> {
     const runtime = this.#runtime;
     const caller = this.#caller;
+    allowSharing(options.signal);
     const redirected = (name === STATUS || name === CALL) && this.#redirect(name, input, options);
     if (redirected) return redirected;
     const call = new Call(runtime, caller, name, input, options);
@@ -141,6 +143,7 @@ export class AgentHandle implements Agent {
     const caller = this.#caller;
     try {
       const { waitMs, signal, gone, onProgress } = options;
+      allowSharing(signal);
       const outcome = await awaitOutcome(this.#runtime, id, {
         waitMs,
         signal,

@@ -6,19 +6,22 @@ import { didYouMean } from "../core/names.ts";
 import type { Listing } from "../core/operator.ts";
 import { type OperatorStatus, operatorStatus } from "../core/settings.ts";
 import { AgentHandle } from "./agent.ts";
-import type { ActivitySpan, Agent, Approval, Decision, Space, SpaceEvents, StopTarget } from "./api.ts";
+import type { ActivitySpan, Agent, Approval, Decision, Space, SpaceEvents, StopTarget, Worker } from "./api.ts";
 import { allOpenCalls } from "./jobs/adoption.ts";
 import { approvalOf, approve, cancelCall, type Resolution, reject, release, resolve } from "./jobs/decisions.ts";
 import { presentOutcome } from "./jobs/status.ts";
 import { readJournal } from "./journal.ts";
-import { workerTable } from "./policy/callers.ts";
-import { workerIdOf } from "./policy/spawn.ts";
+import { type WorkerRecord, workerTable } from "./policy/callers.ts";
+import { type Origin, spawn, workerIdOf } from "./policy/spawn.ts";
 import { statusTable, stopTable } from "./registry/switches.ts";
 import type { Runtime } from "./runtime.ts";
 import type { Finder } from "./search/finder.ts";
+import type { SpawnOptions } from "./settings.ts";
 import { accountsOf, usesOf } from "./state/ledger.ts";
 import { openCalls } from "./state/tables.ts";
 import { alertTable } from "./watch/alerts.ts";
+
+type KnownWorker = { record: WorkerRecord; worker: Worker };
 
 const WORKERS_REMEMBERED = 1000;
 
@@ -26,7 +29,7 @@ export abstract class SpaceHandle implements Space {
   readonly #runtime: Runtime;
   readonly #finder: Finder;
   readonly #agents = new Map<string, Agent>();
-  readonly #workers = new Map<string, AgentHandle>();
+  readonly #workers = new Map<string, KnownWorker>();
 
   constructor(runtime: Runtime, finder: Finder) {
     this.#runtime = runtime;
@@ -34,6 +37,9 @@ export abstract class SpaceHandle implements Space {
   }
 
   abstract sources(): ReturnType<Space["sources"]>;
+
+  /** Whether the bearer token with this keyed hash still stands for the agent. */
+  protected abstract honours(agent: string, hash: string): boolean;
 
   get name() {
     return this.#runtime.name;
@@ -70,19 +76,30 @@ export abstract class SpaceHandle implements Space {
     const runtime = this.#runtime;
     const id = workerIdOf(runtime, token);
     if (id === undefined) return undefined;
-    const live = (worker: AgentHandle) =>
-      (worker.expiresAt ?? 0) > runtime.clock() && Object.hasOwn(runtime.settings.agents, worker.name)
-        ? worker
-        : undefined;
+    const live = ({ record: { agent, expiresAt, origin }, worker }: KnownWorker) => {
+      const configured = expiresAt > runtime.clock() && Object.hasOwn(runtime.settings.agents, agent);
+      return configured && (origin === undefined || this.honours(agent, origin)) ? worker : undefined;
+    };
     const known = this.#workers.get(id);
     if (known) return live(known);
     return runtime.store.get(workerTable, id).then((record) => {
       if (!record) return undefined;
       if (this.#workers.size >= WORKERS_REMEMBERED) this.#workers.clear();
-      const worker = new AgentHandle(runtime, this.#finder.forCaller, record.agent, record);
-      this.#workers.set(id, worker);
-      return live(worker);
+      const found = { record, worker: this.#handleOf(record) };
+      this.#workers.set(id, found);
+      return live(found);
     });
+  }
+
+  /** Makes a worker of this agent that ends with the token that asked for it. */
+  async spawnFrom(origin: Origin, name: string, options: SpawnOptions = {}): Promise<Worker> {
+    return this.#handleOf(
+      await spawn(this.#runtime, this.#finder.forCaller, { name, record: undefined, origin }, options),
+    );
+  }
+
+  #handleOf(record: WorkerRecord): Worker {
+    return new AgentHandle(this.#runtime, this.#finder.forCaller, record.agent, record) as Agent as Worker;
   }
 
   agents() {

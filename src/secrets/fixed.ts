@@ -1,26 +1,16 @@
 // Credentials that are written in the config: headers, a bearer token, a password or an API key.
 
 import type { Authorization, Credential, Service } from "../core/connection.ts";
+import { credentialsInHeader } from "../core/redaction/credentials.ts";
 import { unusable } from "./keeping.ts";
 
-const CREDENTIAL_HEADER = /auth|token|secret|passw|cookie|credential|signature|(?<!idempotency-)key$/i;
 const SENDABLE = /^[\t -~\x80-\xff]*$/;
 
 /** The headers of a source that are no credential, such as an API version: an agent with its own still sends them. */
 export function plainHeaders(headers: Credential["headers"] = {}): Record<string, string> {
-  const isPlain = ([name, value]: [string, string]) => !CREDENTIAL_HEADER.test(name) && !value.includes("${secret:");
+  const isPlain = ([name, value]: [string, string]) =>
+    credentialsInHeader(name.toLowerCase(), value).length === 0 && !value.includes("${secret:");
   return Object.fromEntries(Object.entries(headers).filter(isPlain));
-}
-
-/** A service may echo any part of a credential by itself, without the scheme or the cookie's name. */
-function secretsInHeader(name: string, value: string): string[] {
-  if (name === "cookie") return value.split(";").map((pair) => pair.slice(pair.indexOf("=") + 1));
-  if (!CREDENTIAL_HEADER.test(name)) return [];
-  const token = value.replace(/^[A-Za-z-]+ +/, "");
-  if (!/^basic /i.test(value)) return [token];
-  const [, user = "", password = ""] = /^([^:]*):(.*)$/s.exec(Buffer.from(token, "base64").toString()) ?? [];
-  // Some services take their key as the user name, with a blank or a single letter for the password.
-  return [token, password.length > 1 ? password : user];
 }
 
 /** What to send for `credential`, leaving OAuth aside. `hide` is given every part of it that is secret. */
@@ -52,7 +42,7 @@ export function fixedAuthorization(
     else headers[name.toLowerCase()] = key;
   }
   for (const [name, value] of Object.entries(headers)) {
-    for (const [index, secret] of secretsInHeader(name, value).entries()) hide(secret, `${name} ${index}`);
+    for (const [index, secret] of credentialsInHeader(name, value).entries()) hide(secret, `${name} ${index}`);
     if (!SENDABLE.test(value))
       throw unusable(`The ${name} header holds a line break or another character that HTTP cannot carry.`);
   }

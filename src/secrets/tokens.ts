@@ -30,6 +30,8 @@ export interface Tokens {
   /** It stops working in every process within a second. */
   revoke(id: string): Promise<IssuedToken>;
   lookup(token: string): Holder | undefined;
+  /** Whether the token with this keyed hash still works. */
+  holds(hash: string): boolean;
   close(): void;
 }
 
@@ -96,6 +98,8 @@ export async function openTokens(
       hidden.add(issued);
       return issued;
     },
+    holds: (hash) => clock() < (stored.values.get(hash)?.expiresAt ?? 0),
+
     close: stored.close,
   };
 }

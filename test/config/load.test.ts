@@ -196,3 +196,36 @@ test("the JSON Schema for editors takes a real config, and refuses a misspelt ke
     skills: { s: { version: 1, description: d, steps: [{ id: a, call: x }] } }`;
   expect([fits(parse(yaml)), fits(parse(yaml.replace("allow", "alow")))]).toEqual([true, false]);
 });
+
+test("what init or a connection takes for a credential is scrubbed when it is written in the config, too", async () => {
+  const issued = `ghp_${"a1B2".repeat(9)}`;
+  const env = { BEARER: "first-value", DB_PW: "second-value", SIGNATURE: "third-value", GITHUB: issued };
+  const plain = { REGION: "eu-central-1", IDEMPOTENCY_KEY: "order-number", MODEL: "hf-internal-testing" };
+  const config = { sources: { s: { command: "x", env: { ...env, ...plain } } } };
+  const { scrubber } = await load(JSON.stringify(config), { sources: "none" });
+  expect(scrubber.value([...Object.values(env), plain])).toEqual([...Array(4).fill("[redacted]"), plain]);
+});
+
+test.each([
+  ["the key file", "home", "holds key"],
+  ["a module", "tools", "holds operators.js"],
+  ["a file that a module imports", "lib", "holds db.js"],
+  ["an OpenAPI document", "apis", "holds billing.yaml"],
+  ["the store, before it has been made", ".toolkernel", "holds state.db"],
+])("a child cannot be given the folder of %s", async (_, given, why) => {
+  const folder = scratch();
+  const files = {
+    "home/notes": "",
+    "tools/operators.js": 'import "../lib/db.js";',
+    "lib/db.js": "",
+    "apis/billing.yaml": "",
+  };
+  const others = { local: { module: "tools/operators.js" }, billing: { openapi: "apis/billing.yaml" } };
+  const env = { TOOLKERNEL_KEY: undefined, XDG_CONFIG_HOME: join(folder, "home") };
+  const loading = (more) => {
+    const sources = { ...others, files: { command: "x", args: [given], ...more } };
+    return load(JSON.stringify({ sources }), { folder, files, env, sources: "none" });
+  };
+  await expect(loading()).rejects.toThrow(why);
+  await loading({ trusted: true });
+});

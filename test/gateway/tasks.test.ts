@@ -27,6 +27,7 @@ describe("in 2025-11-25", () => {
     const { taskId, status } = await begin(await connect(url, "v1"), "wait");
     expect(status).toBe("working");
     const other = await connect(url, "v1", { token: OTHER_TOKEN });
+    expect(other.getServerCapabilities().tasks).toEqual({ cancel: {}, requests: { tools: { call: {} } } });
     await expect(other.experimental.tasks.getTask(taskId)).rejects.toThrow("no such task");
     await expect(other.experimental.tasks.cancelTask(taskId)).rejects.toThrow("no such task");
 

@@ -89,3 +89,22 @@ test("another Space's admin and agent see and decide nothing of this one's", asy
   expect((await ops("GET /v1/stops")).json.total).toBe(0);
   await stillWaits();
 });
+
+test("a worker, and its own workers, end with the token that made it", async () => {
+  const { as, support, json, configure, server } = await shopApi();
+  const { id, token } = await json("token", "create", "--agent", "support");
+  await expect.poll(async () => (await as(token)("GET /v1/me")).status).toBe(200);
+  const workerOf = async (caller) => as((await caller("POST /v1/workers")).json.token);
+  const worker = await workerOf(as(token));
+  const callers = [worker, await workerOf(worker), await workerOf(support)];
+  const statuses = () => Promise.all(callers.map(async (caller) => (await caller("GET /v1/me")).status));
+  expect(await statuses()).toEqual([200, 200, 200]);
+
+  await json("token", "revoke", id);
+  await expect.poll(statuses).toEqual([401, 401, 200]);
+
+  const { agents } = shopConfig();
+  configure({ agents: { ...agents, support: { ...agents.support, token: "a-new-token-for-support" } } });
+  server.child.kill("SIGHUP");
+  await expect.poll(statuses).toEqual([401, 401, 401]);
+});

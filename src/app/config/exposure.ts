@@ -1,4 +1,5 @@
-// A server that is given the config's folder would let an agent read the tokens and rewrite its own grants.
+// A server that is given the config's folder would let an agent read the tokens and rewrite its own grants. With the
+// key file it could open the store, and with a module's file it could run code in the gateway.
 
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
@@ -16,7 +17,7 @@ export function exposure(args: readonly string[], cwd: string, guarded: readonly
     // A path may follow a flag (--root=DIR), or be one of several (a mount, DIR:/data).
     for (const part of new Set([argument, ...argument.split(/[=,]|:(?![\\/]{2})/)])) {
       const path = part && resolve(cwd, part.replace(/^~(?=$|[\\/])/, homedir()));
-      if (!path || !existsSync(path)) continue;
+      if (!path) continue;
       const holder = real(path);
       const file = files.find(
         (each) => !`${relative(holder, each)}${sep}`.startsWith(`..${sep}`) && !isAbsolute(relative(holder, each)),

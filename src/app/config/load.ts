@@ -1,7 +1,7 @@
 // From a file or a program's object to the checked config of every Space. It starts nothing and opens no store.
 
 import { existsSync, readFileSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, join, parse, relative, resolve } from "node:path";
 import type * as z from "zod";
 import { type Definition, isDefinition } from "../../core/define.ts";
 import { ConfigError, type Problem } from "../../core/failure.ts";
@@ -11,10 +11,12 @@ import { Scrubber } from "../../core/redaction/scrubber.ts";
 import { loadPlans } from "../../plans/load.ts";
 import type { Plan } from "../../plans/settings.ts";
 import type { Environment } from "../../secrets/master-key.ts";
+import { keyFile } from "../../secrets/master-key.ts";
 import { isPostgres } from "../../store/store.ts";
 import { inconsistencies } from "./consistency.ts";
 import { parseConfig } from "./parse.ts";
 import { type RootConfig, rootSchema, type SpaceConfig, spaceSchema } from "./schema.ts";
+import { filesOf } from "./source-kinds.ts";
 import { fillVariables } from "./variables.ts";
 
 export const ROOT_SPACE = "default";
@@ -28,8 +30,9 @@ export interface LoadedSpace<Config = SpaceConfig> {
   definitions: Definition[];
   plans: Plan[];
   folder: string;
-  /** Its config file, its .env and its plans' files, where it has them. */
+  /** Its config file, its .env, its lock file and its plans' files, where it has them. They need not exist. */
   files: string[];
+  lockFile: string | undefined;
   secrets: string[];
   place(problem: Problem): { file: string; line: number } | undefined;
   /** An error that names the place of each problem. */
@@ -102,7 +105,8 @@ async function loadSpace<Config extends SpaceConfig>(
   if ("problems" in parsed) throw errorOf(parsed.problems);
   const { plans, files: planFiles, problems } = await loadPlans(parsed.config.plans, folder);
   if (problems.length > 0) throw errorOf(problems);
-  const files = path ? [path, join(folder, ".env"), ...planFiles] : [];
+  const lockFile = path && join(folder, `${parse(path).name}.lock`);
+  const files = [...(path && lockFile ? [path, join(folder, ".env"), lockFile] : []), ...planFiles];
   const space: LoadedSpace<Config> = {
     name,
     config: parsed.config,
@@ -110,6 +114,7 @@ async function loadSpace<Config extends SpaceConfig>(
     plans,
     folder,
     files,
+    lockFile,
     secrets: filled.secrets,
     place,
     errorOf,
@@ -154,7 +159,14 @@ export async function loadConfig(origin: Origin, processEnv: Environment, source
   }
   const inFile = !remote && location !== ":memory:";
   const store = inFile ? resolve(root.folder, location) : location;
-  const guarded = [...[root, ...spaces].flatMap(({ files }) => files), ...(inFile ? [store] : [])];
+  const guarded = [
+    ...[root, ...spaces].flatMap(({ files }) => files),
+    ...(inFile ? [store] : []),
+    ...(env.TOOLKERNEL_KEY === undefined ? [keyFile(env)] : []),
+    ...[root, ...spaces].flatMap(({ config, folder }) =>
+      Object.values(config.sources).flatMap((each) => filesOf(each, folder)),
+    ),
+  ];
   const tokens = new Map<string, string>();
   for (const { config, folder, errorOf } of [root, ...spaces]) {
     const problems = inconsistencies(config, folder, guarded, tokens);

@@ -4,6 +4,7 @@
 import type { Problem } from "../../core/failure.ts";
 import { isObject } from "../../core/json.ts";
 import { didYouMean } from "../../core/names.ts";
+import { credentialsInSetting, credentialsInUrl } from "../../core/redaction/credentials.ts";
 import type { Environment } from "../../secrets/master-key.ts";
 
 export interface Filled {
@@ -14,30 +15,6 @@ export interface Filled {
 }
 
 const VARIABLE = /\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
-const SECRET_NAME =
-  /token|secret|passw|passphrase|credential|cookie|(?:^|[^a-z]|api|access|private)key$|(?:^|[^a-z])(?:pat|pass|pwd|dsn|auth|authorization)$/i;
-const PLAIN_NAME =
-  /(?:^|_)(?:dir|folder|path|file|root|home|host|port|region|zone|url|env|id|name|user|username|email|model|version|level|mode|repo|org|project|bucket|tz|lang)$/i;
-const PLACE = /^(?:[/~]|\.{1,2}[/\\]|[A-Za-z]:[/\\])/;
-
-const isSecretName = (name: string) => SECRET_NAME.test(name) && name !== "PWD";
-
-function secretsInUrl(text: string): string[] {
-  const url = text.includes("://") ? URL.parse(text) : null;
-  if (!url) return [];
-  const named = [...url.searchParams].flatMap(([name, value]) =>
-    isSecretName(name) || /^sig/i.test(name) ? value : [],
-  );
-  return [url.password, new URLSearchParams(`p=${url.password.replaceAll("+", "%2B")}`).get("p") ?? "", ...named];
-}
-
-function secretsIn(name: string, value: string, byLooks: boolean): string[] {
-  // Base64 may start with a slash too, but has no dots or folders' names.
-  if (PLACE.test(value) && !/^[A-Za-z0-9+/]{32,}={0,2}$/.test(value)) return [];
-  if (/^[a-z][a-z0-9+.-]*:\/\//i.test(value)) return /webhook/i.test(name) ? [value] : secretsInUrl(value);
-  const random = byLooks && !PLAIN_NAME.test(name) && /^\S{12,}$/.test(value) && /[\d_-]/.test(value);
-  return isSecretName(name) || random ? [value] : [];
-}
 
 export function fillVariables(config: unknown, env: Environment): Filled {
   const filled: Filled = { raw: undefined, secrets: [], used: new Set(), problems: [] };
@@ -55,7 +32,7 @@ export function fillVariables(config: unknown, env: Environment): Filled {
           path,
           message: `\${${name}} is not set. Set it in the environment, or in a .env beside the config.${near}`,
         });
-      } else filled.secrets.push(...secretsIn(name, value, reachesOut));
+      } else filled.secrets.push(...credentialsInSetting(name, value, reachesOut));
       return value ?? written;
     });
     if (
@@ -64,7 +41,7 @@ export function fillVariables(config: unknown, env: Environment): Filled {
     ) {
       const [, flag = label, value = whole] = /^--?([\w-]+)=(.*)$/.exec(whole) ?? [];
       const named = path[0] !== "sources" || reachesOut;
-      filled.secrets.push(...(named ? secretsIn(flag, value, false) : secretsInUrl(value)));
+      filled.secrets.push(...(named ? credentialsInSetting(flag, value, false) : credentialsInUrl(value)));
     }
     return whole;
   };

@@ -2,7 +2,7 @@
 // every write goes to a person whatever the agent's own `confirm` says. The loop is loaded on first use.
 
 import { randomUUID } from "node:crypto";
-import { EventEmitter, on, setMaxListeners } from "node:events";
+import { EventEmitter, on } from "node:events";
 import type { Tenant } from "../../app/types.ts";
 import { RequestError } from "../../core/failure.ts";
 import type { Agent, Approval, Worker } from "../../kernel/api.ts";
@@ -70,8 +70,7 @@ export function openChat(space: Tenant, options: ChatOptions = {}): Chat {
     const held = await conversation.hold(turn);
     const left = new AbortController();
     const signal = AbortSignal.any([left.signal, ...(outer ? [outer] : [])]);
-    // Each call of a batch listens.
-    setMaxListeners(0, signal);
+
     let ended: Promise<unknown> | undefined;
     try {
       const { timeout, history } = space.config.model ?? limitsOf.parse({});

@@ -10,7 +10,7 @@ export interface Actors {
   /** Admins only. `by` is the admin's name, for the journal. */
   admin: { agent: undefined; by: string };
   /** Agents only. */
-  agent: { agent: Agent; by: undefined };
+  agent: { agent: Agent; by: undefined; principal: { role: "agent" } };
   /** An agent, or an admin in an agent's place. */
   caller: { agent: Agent; by: string | undefined };
   /** As `caller`, or an admin as themselves. */

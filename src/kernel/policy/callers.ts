@@ -12,6 +12,8 @@ export interface WorkerRecord {
   /** From the oldest ancestor that is a worker down to itself. */
   levels: { id: string; settings: GrantSettings; expiresAt: number }[];
   expiresAt: number;
+  /** The keyed hash of the bearer token that made it or its ancestor. Its own token works only while that one does. */
+  origin?: string | undefined;
 }
 
 export const workerTable = table<WorkerRecord>("worker");

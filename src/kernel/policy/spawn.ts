@@ -15,10 +15,13 @@ const LONGEST_TTL_MS = 7 * 86_400_000;
 const KEPT_AFTER_END_MS = 35 * 86_400_000;
 const TOKEN = /^tkw_([\w.-]{1,200})~([\w-]{22})$/;
 
+/** The bearer token that asks for a worker: the hash of one that can be revoked, or the end of one that cannot. */
+export type Origin = { hash: string } | { expiresAt: number };
+
 export async function spawn(
   runtime: Runtime,
   search: Search,
-  parent: { name: string; record: WorkerRecord | undefined },
+  { origin, ...parent }: { name: string; record: WorkerRecord | undefined; origin?: Origin },
   options: SpawnOptions,
 ): Promise<WorkerRecord> {
   const parsed = spawnOptions.safeParse(options);
@@ -38,12 +41,13 @@ export async function spawn(
   if (levels.length >= DEEPEST) throw new RequestError("denied", `Workers nest at most ${DEEPEST} deep.`);
 
   const id = [parent.record?.id, `w${randomBytes(9).toString("hex")}`].filter(Boolean).join(".");
-  const expiresAt = Math.min(now + ttl, parentEnds);
+  const expiresAt = Math.min(now + ttl, parentEnds, origin && "expiresAt" in origin ? origin.expiresAt : parentEnds);
   const recordWith = (only?: string[]): WorkerRecord => ({
     id,
     agent: parent.name,
     levels: [...levels, { id, expiresAt, settings: { ...settings, only, without } }],
     expiresAt,
+    origin: origin && "hash" in origin ? origin.hash : parent.record?.origin,
   });
   const without = runtime.registry.all().flatMap(({ name, status }) => (status === "deprecated" ? name : []));
   const fitting =

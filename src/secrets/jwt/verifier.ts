@@ -65,9 +65,15 @@ function holderOf(payload: JWTPayload, { scopes, claim, agents, admins }: JwtSet
   return holder;
 }
 
+const claimsOf = (token: string): JWTPayload =>
+  JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
+
+/** Of a token that has been verified. */
+export const expiryOf = (token: string) => (claimsOf(token).exp ?? 0) * 1000;
+
 function isMeantFor(token: string, { issuer, audience }: JwtSettings): boolean {
   try {
-    const { iss, aud } = JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
+    const { iss, aud } = claimsOf(token);
     return iss === issuer && [aud].flat().includes(audience);
   } catch {
     return false;

@@ -3,6 +3,7 @@
 import { messageOf } from "../../core/failure.ts";
 import type { ClientChannel, RunContext } from "../../core/operator.ts";
 import { type Progress, refused } from "../../core/outcome.ts";
+import { allowSharing } from "../../core/signals.ts";
 import type { Channel } from "./channel.ts";
 import type { GatewayMethods, IsolateMethods, Run } from "./protocol.ts";
 
@@ -12,6 +13,7 @@ const PROGRESS = { updates: 100, perMs: 100 };
 function cancellable<Value>(request: { answer: Promise<Value>; cancel(reason: unknown): void }, signal?: AbortSignal) {
   const cancel = () => request.cancel(signal?.reason);
   if (signal?.aborted) cancel();
+  allowSharing(signal);
   signal?.addEventListener("abort", cancel);
   return request.answer.finally(() => signal?.removeEventListener("abort", cancel));
 }

@@ -11,7 +11,7 @@ import type { Withheld } from "../../core/source.ts";
 export interface ModuleFile {
   path: string;
   cacheFolder: string;
-  /** Node keeps what it has imported, failures included. A file is read again under a new edition. */
+  /** Added to its URL, to have it read again. */
   edition?: string;
 }
 
@@ -30,7 +30,7 @@ async function transpiled({ path, cacheFolder }: ModuleFile, alias?: Record<stri
 async function exportsOf(file: ModuleFile): Promise<object> {
   try {
     if (/\.[cm]?tsx?$/.test(file.path)) return await transpiled(file);
-    return await import(pathToFileURL(file.path).href + (file.edition ? `?${file.edition}` : ""));
+    return await import(pathToFileURL(file.path).href + (file.edition ?? ""));
   } catch (thrown) {
     // Run through npx or installed globally, this package is not among the file's own dependencies.
     if (!/^Cannot find (package|module) 'toolkernel'/.test(messageOf(thrown))) throw thrown;

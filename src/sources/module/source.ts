@@ -7,6 +7,7 @@ import { backoff } from "../../core/clock.ts";
 import { ConfigError, messageOf } from "../../core/failure.ts";
 import type { Source, SourceHost } from "../../core/source.ts";
 import { formatDuration } from "../../core/units.ts";
+import { presentEdition } from "./editions.ts";
 import { loadModule, type ModuleFile, unusable } from "./load.ts";
 import type { ModuleSettings } from "./settings.ts";
 
@@ -18,30 +19,22 @@ interface Module {
   close(): Promise<void>;
 }
 
-/** When each file was last changed as of its first import, which is the one that the rest of the program shares. */
-const firstImported = new Map<string, number>();
-let failedImports = 0;
+/** By file, how its last import failed, and what the next must read again. */
+const failures = new Map<string, { thrown: unknown; again: "itself" | "everything" }>();
 
 function inlineModule(file: ModuleFile, host: SourceHost): Module {
   let closed = false;
   return {
     async load() {
-      const changedAt = statSync(file.path).mtimeMs;
-      if (!firstImported.has(file.path)) firstImported.set(file.path, changedAt);
-      const isShared = firstImported.get(file.path) === changedAt;
+      const last = failures.get(file.path);
       try {
-        const { found, withheld } = await loadModule({
-          ...file,
-          edition: isShared ? "" : `${changedAt}-${failedImports}`,
-        });
-        if (!closed)
-          await host.offer(
-            found.map(({ operator }) => operator),
-            withheld,
-          );
+        const { found, withheld } = await loadModule({ ...file, edition: presentEdition(file.path, last?.again) });
+        failures.delete(file.path);
+        const operators = found.map(({ operator }) => operator);
+        if (!closed) await host.offer(operators, withheld);
       } catch (thrown) {
-        firstImported.set(file.path, Number.NaN);
-        failedImports++;
+        // The very same error is one that Node has kept, of a file that the module imports.
+        failures.set(file.path, { thrown, again: thrown === last?.thrown ? "everything" : "itself" });
         throw thrown;
       }
     },

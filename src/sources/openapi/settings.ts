@@ -1,3 +1,5 @@
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import * as z from "zod";
 import { connectionSettings } from "../../core/connection.ts";
 import { sourceSettings } from "../../core/settings.ts";
@@ -35,3 +37,9 @@ export const openApiSettings = z.strictObject({
   ...sourceSettings,
 });
 export type OpenApiSettings = z.output<typeof openApiSettings>;
+
+/** Undefined for a document that is fetched. */
+export function documentFile({ openapi }: OpenApiSettings, folder: string): string | undefined {
+  if (/^https?:\/\//i.test(openapi)) return undefined;
+  return openapi.startsWith("file:///") ? fileURLToPath(openapi) : resolve(folder, openapi);
+}

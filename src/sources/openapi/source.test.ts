@@ -77,6 +77,7 @@ test("whatever is wrong in a document, it is refused with a reason or gives vali
         offer(operators) {
           offered = operators;
         },
+        dependOn() {},
         setHealth: (health) => expect(health).toEqual({ state: "up" }),
       });
       await source.start().catch((error) => expect(error).toBeInstanceOf(ConfigError));

@@ -14,6 +14,7 @@ import { type Import, importDocument } from "./import/cache.ts";
 import { Definitions } from "./import/definitions.ts";
 import { type Api, NO_ADDRESS, OpenApiOperator } from "./operator.ts";
 import type { OpenApiSettings } from "./settings.ts";
+import { documentFile } from "./settings.ts";
 
 /** Past this many tokens, a list of tools crowds out the work in most models' context. */
 const LARGE = 20_000;
@@ -80,13 +81,14 @@ async function tokensOf(source: string, operators: OpenApiOperator[]): Promise<n
 
 export function openOpenApiSource(settings: OpenApiSettings, host: SourceHost): Source {
   const transport = new Transport();
-  const isRemote = /^https?:\/\//i.test(settings.openapi);
+  const file = documentFile(settings, host.folder);
+  const isRemote = file === undefined;
   const shown = isRemote ? settings.openapi.replace(/\?.*|(?<=\/\/)[^/]*@/g, "") : settings.openapi;
   let stopWaiting: (() => void) | undefined;
   let finishing: Promise<void> | undefined;
 
   function openFiles(): Promise<Files> {
-    if (!isRemote) return localFiles(host.folder, settings.openapi);
+    if (file !== undefined) return localFiles(file, (part) => host.dependOn(part));
     const { baseUrl } = settings;
     return remoteFiles(host.credentials.expand(settings.openapi), transport, (origin) =>
       baseUrl && new URL(baseUrl).origin === origin

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { unwatchFile, watchFile } from "node:fs";
+import { type Stats, unwatchFile, watchFile } from "node:fs";
 import { Option } from "commander";
 import * as z from "zod";
 import type { Kernel, KernelOptions } from "../../../app/types.ts";
@@ -31,11 +31,13 @@ function keepCurrent(cli: Cli, kernel: Kernel, { watch, logCalls }: { watch?: bo
       .then(hearCalls)
       .then(() => follow(kernel.files));
   };
+  // A file that is not there is reported once as the watch begins, which is no change.
+  const changed = (now: Stats, before: Stats) => (now.nlink > 0 || before.nlink > 0) && reload();
   // Polling by path survives editors that save by renaming, swapped symbolic links, and container mounts.
   const follow = (files: readonly string[]) => {
     if (!watch) return;
-    for (const file of watched) if (!files.includes(file)) unwatchFile(file, reload);
-    for (const file of files) if (!watched.includes(file)) watchFile(file, { interval: 250 }, reload);
+    for (const file of watched) if (!files.includes(file)) unwatchFile(file, changed);
+    for (const file of files) if (!watched.includes(file)) watchFile(file, { interval: 250 }, changed);
     watched = [...files];
   };
   hearCalls?.();

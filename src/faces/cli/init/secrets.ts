@@ -3,31 +3,16 @@
 // harmless. Arguments are the other way round, since most are what the server is.
 
 import { existsSync } from "node:fs";
+import { CREDENTIAL_NAMES, looksRandom, mayHoldCredential } from "../../../core/redaction/credentials.ts";
 
 /** Keeps `value` under a name like `wanted`, and gives the reference to write in its place. */
 type Keep = (wanted: string, value: string) => string;
 
-const SECRET_WORDS =
-  "key|token|secret|pass|pwd|credential|auth|bearer|cookie|session|signature|dsn|(?<![a-z])(?:pat|sig|pw)(?![a-z])";
-const SECRET_NAME = new RegExp(SECRET_WORDS, "i");
-/** A secret inside a longer text: a connection string, JSON, or a line for a shell. */
-const EMBEDDED = new RegExp(
-  String.raw`(?:${SECRET_WORDS})\w{0,20}(?:[\\"']{0,4} ?(?:=|:[ \\"'])| +\S)|(?:://[^/@\s]{1,500}|^\w+:[^/@\s]+)@(?!sha256|latest|[\d^~]+[\d.]{0,4}$)`,
-  "i",
-);
+const SECRET_NAME = CREDENTIAL_NAMES.imported;
 const REFERENCE = /(\$\{\w+\})/;
 const URL_START = /^[a-z][a-z\d+.:-]{0,40}:\/\/\S+$/i;
 const PATH = /^(~|\.{1,2}|[A-Za-z]:)?[\\/]|^\.{1,2}$/;
 const PLAIN = /^(?:[\d.:]{0,15}|[A-Za-z][A-Za-z ,*/._-]{0,40}(?:-\d)?)$/;
-
-function looksRandom(text: string): boolean {
-  const rest = text.replace(/\$\{\w+\}|sha256:\w+/g, "");
-  if (/\b(?:sk|pk|rk|gh[pousr]|glpat|xox[a-z]|ntn|pplx|tvly|hf)[-_][\w-]{12}|[\da-f]{8}(?:-[\da-f]{4}){3}-/i.test(rest))
-    return true;
-  const isMixed = (run: string) =>
-    (/\d/.test(run) && /[a-z]/i.test(run)) || (run.match(/[a-z][A-Z]/g)?.length ?? 0) > 4;
-  return rest.split(/[^A-Za-z\d]/).some((run) => run.length >= 16 && isMixed(run));
-}
 
 /** Moves the text out, apart from a leading scheme such as Bearer and the references that it already holds. */
 function move(name: string, text: string, keep: Keep): string {
@@ -63,7 +48,7 @@ export function hideInValue(name: string, value: string, keep: Keep): string {
     .split(REFERENCE)
     .filter((part) => !REFERENCE.test(part))
     .join("");
-  const harmless = PATH.test(literal) || (PLAIN.test(literal) && !looksRandom(literal) && !EMBEDDED.test(literal));
+  const harmless = PATH.test(literal) || (PLAIN.test(literal) && !mayHoldCredential(literal));
   return harmless ? value : move(name, value, keep);
 }
 
@@ -80,5 +65,5 @@ export function hideInArgument(argument: string, before: string | undefined, kee
   if (name)
     return start + (SECRET_NAME.test(name) ? hideInValue(name, value, keep) : hideInArgument(value, undefined, keep));
   if (PATH.test(argument) && (existsSync(argument) || !argument.includes("="))) return argument;
-  return looksRandom(argument) || EMBEDDED.test(argument) ? move(`${flag ?? ""}_secret`, argument, keep) : argument;
+  return mayHoldCredential(argument) ? move(`${flag ?? ""}_secret`, argument, keep) : argument;
 }

@@ -13,8 +13,8 @@ export const workerRoutes = [
     body: spawnOptions,
     answer: z.object({ id: text, agent: text, token: text, expiresAt: instant, operators: z.array(text) }),
     statuses: [201],
-    async handle({ agent, body }) {
-      const worker = await agent.spawn(body);
+    async handle({ principal, body }) {
+      const worker = await principal.spawn(body);
       const operators = worker.list().map(({ name }) => name);
       return { id: worker.worker, agent: worker.name, token: worker.token, expiresAt: worker.expiresAt, operators };
     },

@@ -2,7 +2,7 @@
 // that a document cannot read this machine's files or make it call other hosts.
 
 import { readFileSync, realpathSync, statSync } from "node:fs";
-import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
+import { dirname, isAbsolute, relative, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Authorization } from "../../../core/connection.ts";
 import { Failure, messageOf } from "../../../core/failure.ts";
@@ -25,8 +25,8 @@ export interface Files {
   read(url: URL): Promise<Buffer>;
 }
 
-export async function localFiles(folder: string, path: string): Promise<Files> {
-  const file = path.startsWith("file:") ? fileURLToPath(path) : resolve(folder, path);
+/** `onRead` hears of each other file before it is read, whether or not it is there. */
+export async function localFiles(file: string, onRead: (file: string) => void): Promise<Files> {
   let room = MAX_BYTES;
   // One synchronous read is quicker than many turns of the thread pool, and far shorter than the parse after it.
   const take = async (from: string) => {
@@ -46,6 +46,7 @@ export async function localFiles(folder: string, path: string): Promise<Files> {
   const read = async (url: URL) => {
     if (url.protocol !== "file:" || url.host) throw new Unusable("it is outside the document's folder");
     confine(dirname(file), fileURLToPath(url));
+    onRead(fileURLToPath(url));
     const real = realpathSync(url);
     confine(realpathSync(dirname(file)), real);
     return take(real);
