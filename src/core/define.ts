@@ -19,6 +19,9 @@ export type Schema = StandardSchemaV1 | JsonObject;
 type Given<Of, Otherwise> = Of extends StandardSchemaV1 ? StandardSchemaV1.InferInput<Of> : Otherwise;
 type Parsed<Of, Otherwise> = Of extends StandardSchemaV1 ? StandardSchemaV1.InferOutput<Of> : Otherwise;
 
+/** A result is inferred as a constant, so that it can fit an enum, and a constant's lists are read-only. */
+type Frozen<Value> = Value extends object ? { readonly [Key in keyof Value]: Frozen<Value[Key]> } : Value;
+
 export interface Definition<Name extends string = string, Input = unknown, Output = unknown>
   extends OperatorSettingsInput {
   readonly name: Name;
@@ -42,7 +45,7 @@ export function defineOperator<
   const Name extends string,
   Input extends Schema | undefined = undefined,
   Output extends Schema | undefined = undefined,
-  const Returned extends Given<Output, unknown> = Given<Output, unknown>,
+  const Returned extends Frozen<Given<Output, unknown>> = Frozen<Given<Output, unknown>>,
 >(
   definition: OperatorSettingsInput & {
     name: Name;

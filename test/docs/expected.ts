@@ -261,7 +261,8 @@ export const EXPECTED = {
       desk.save(SKILL() + code);
       expect(await desk.run("toolkernel test refund_latest --verbose")).toMatch(/pass.*refunds the latest invoice/);
     },
-    defineSkill: PROGRAMS.skills,
+    // The store knows the skills above, which have the same names and versions.
+    defineSkill: (desk, code) => desk.run("rm -r .toolkernel").then(() => PROGRAMS.skills(desk, code)),
   },
   "docs/spaces.md": {
     "spaces:": (desk, code) => {

@@ -36,8 +36,17 @@ const operators = [
   defineOperator({ name: "plain", description, input: { type: "object" }, run: (input) => Object.keys(input) }),
 ];
 
+const Invoices = z.object({ invoices: z.array(z.object({ state: z.enum(["open", "paid"]) })) });
+defineOperator({ name: "a", description, output: Invoices, run: () => ({ invoices: [{ state: "open" }] }) });
+defineOperator({ name: "a", description, output: Invoices, run: async () => ({ invoices: [{ state: "open" }] }) });
+defineOperator({ name: "a", description, output: Invoices, run: () => ({ invoices: [] }) });
+const listed = { name: "a", description, input: z.object({ id: z.string() }), output: Invoices };
+defineOperator({ ...listed, run: async ({ id }) => ({ invoices: [{ state: id ? "open" : "paid" }] }) });
+
 // @ts-expect-error The result does not fit the output schema.
 defineOperator({ name: "a", description, output: z.object({ total: z.number() }), run: () => ({ total: "1" }) });
+// @ts-expect-error There is no such state.
+defineOperator({ name: "a", description, output: Invoices, run: () => ({ invoices: [{ state: "late" }] }) });
 // @ts-expect-error There is no such field.
 defineOperator({ name: "a", description, input: z.object({ id: z.string() }), run: ({ di }) => di });
 // @ts-expect-error There is no such setting.
