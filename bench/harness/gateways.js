@@ -1,9 +1,11 @@
 // Each gateway, started as its own documentation says, in front of the echo server. A launcher resolves to
-// `{ port, token, prefix, usage(), stop() }`, where `prefix` is what the gateway puts before a tool's name.
+// `{ port, path, token, prefix, usage(), stop() }`, where `prefix` is what the gateway puts before a tool's name.
 
 import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { httpClient } from "./http.js";
 import { freePort, launch, scratchFolder, usage } from "./processes.js";
 import { drive } from "./rounds.js";
 
@@ -11,9 +13,9 @@ const here = (path) => join(import.meta.dirname, path);
 const ECHO = here("echo-server.js");
 const KEY = randomBytes(32).toString("base64");
 
-async function start(argsFor, { env, cwd, ...more } = {}) {
+async function start(argsFor, { env, cwd, program, ...more } = {}) {
   const port = await freePort();
-  const { pid, stop } = await launch(argsFor(String(port)), { port, env, cwd });
+  const { pid, stop } = await launch(argsFor(String(port)), { port, env, cwd, program });
   return { port, pid, prefix: "", usage: () => usage(pid, ECHO), stop, ...more };
 }
 
@@ -34,6 +36,53 @@ export function supergateway({ tools = 0 } = {}) {
     "--port",
     port,
   ]);
+}
+
+function configFile(name, text) {
+  const file = join(scratchFolder(), name);
+  writeFileSync(file, text);
+  return ["--config", file];
+}
+
+/** TBXark's mcp-proxy. It listens at once, and answers 404 until its upstream is ready. */
+async function goProxy(program, { tools = 0 } = {}) {
+  const mcpServers = { echo: { command: process.execPath, args: [ECHO, String(tools)] } };
+  const argsFor = (port) => {
+    const addr = `127.0.0.1:${port}`;
+    const mcpProxy = { addr, baseURL: `http://${addr}`, name: "bench", version: "1", type: "streamable-http" };
+    return configFile("config.json", JSON.stringify({ mcpProxy, mcpServers }));
+  };
+  const gateway = await start(argsFor, { program, path: "/echo/mcp" });
+  const http = httpClient(gateway.port);
+  for (let tries = 0; tries < 5000 && (await http.post(gateway.path, "", "{}")).status === 404; tries++) await sleep(2);
+  http.close();
+  return gateway;
+}
+
+/** The mcp-proxy crate, which logs only its errors here. */
+function rustProxy(program, { tools = 0 } = {}) {
+  const toml = (port) => `proxy = { name = "bench", separator = "_", listen = { host = "127.0.0.1", port = ${port} } }
+observability = { log_level = "error" }
+[[backends]]
+name = "echo"
+transport = "stdio"
+command = ${JSON.stringify(process.execPath)}
+args = ${JSON.stringify([ECHO, String(tools)])}`;
+  return start((port) => configFile("proxy.toml", toml(port)), { program, path: "/", prefix: "echo_" });
+}
+
+/** The launchers of those native gateways whose programs the environment names. Both are called mcp-proxy. */
+export function nativeGateways() {
+  const peers = [
+    ["mcp-proxy (Rust)", "MCP_PROXY_RUST", rustProxy],
+    ["mcp-proxy (Go)", "MCP_PROXY_GO", goProxy],
+  ];
+  const found = {};
+  for (const [name, variable, launcher] of peers) {
+    if (process.env[variable]) found[name] = (options) => launcher(process.env[variable], options);
+    else console.log(`\nSkipping ${name}: set ${variable} to the path of its program.`);
+  }
+  return found;
 }
 
 /**

@@ -15,7 +15,7 @@ export function resultOf({ status, body, id }) {
 }
 
 /** Connects to what a launcher gave. */
-export async function mcpClient({ port, token }, era = ERAS[0]) {
+export async function mcpClient({ port, token, path = "/mcp" }, era = ERAS[0]) {
   const http = httpClient(port);
   const modern = era === ERAS[1];
   const envelope = modern && {
@@ -32,7 +32,7 @@ export async function mcpClient({ port, token }, era = ERAS[0]) {
     const id = ++lastId;
     const routing = modern ? `Mcp-Method: ${method}\r\n${params.name ? `Mcp-Name: ${params.name}\r\n` : ""}` : "";
     params._meta = modern && meta ? { ...envelope, ...meta } : envelope || meta;
-    const reply = await http.post("/mcp", headers + routing, JSON.stringify({ jsonrpc: "2.0", id, method, params }));
+    const reply = await http.post(path, headers + routing, JSON.stringify({ jsonrpc: "2.0", id, method, params }));
     reply.id = id;
     return reply;
   }
@@ -42,7 +42,7 @@ export async function mcpClient({ port, token }, era = ERAS[0]) {
     resultOf(reply);
     const session = /^mcp-session-id: (\S+)/im.exec(reply.head)?.[1];
     if (session) headers += `Mcp-Session-Id: ${session}\r\n`;
-    await http.post("/mcp", headers, JSON.stringify({ jsonrpc: "2.0", method: "notifications/initialized" }));
+    await http.post(path, headers, JSON.stringify({ jsonrpc: "2.0", method: "notifications/initialized" }));
   }
 
   /** Resolves to the tool's result, and throws when that is an error. */

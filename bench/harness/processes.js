@@ -64,10 +64,10 @@ const accepts = (port) =>
     socket.on("error", () => resolve(false));
   });
 
-/** Runs Node with `args`, and resolves to `{ pid, stop }` once `port` accepts connections. */
-export async function launch(args, { port, env, cwd }) {
+/** Runs Node, or another `program`, with `args`, and resolves to `{ pid, stop }` once `port` accepts connections. */
+export async function launch(args, { port, env, cwd, program = process.execPath }) {
   const options = { cwd, env: { ...process.env, ...env }, stdio: ["pipe", "ignore", "pipe"] };
-  const child = spawn(process.execPath, args, options);
+  const child = spawn(program, args, options);
   const exited = once(child, "exit");
   const running = () => child.exitCode === null && child.signalCode === null;
   const kill = () => {

@@ -1,6 +1,6 @@
-// toolkernel with every default protection on, beside two gateways that have none, in front of one stdio server.
+// toolkernel with every default protection on, beside gateways that have none, in front of one stdio server.
 
-import { mcpProxy, measure, supergateway, toolkernel } from "../harness/gateways.js";
+import { mcpProxy, measure, nativeGateways, supergateway, toolkernel } from "../harness/gateways.js";
 import { ERAS, mcpClient, resultOf } from "../harness/mcp-client.js";
 import { scratchFolder } from "../harness/processes.js";
 import { drive, interleave, median } from "../harness/rounds.js";
@@ -41,11 +41,11 @@ function list(client) {
 }
 
 /** Starts every gateway, warms it with the same work, and measures them in turns. */
-async function compare(title, work, { era, callers, tools, rounds, seconds }) {
+async function compare(title, work, { era, callers, tools, rounds, seconds, launchers = LAUNCHERS }) {
   const running = [];
   const contenders = {};
   try {
-    for (const [name, launch] of Object.entries(LAUNCHERS)) {
+    for (const [name, launch] of Object.entries(launchers)) {
       const gateway = await launch({ tools });
       running.push(gateway.stop);
       const client = await mcpClient(gateway, era);
@@ -99,13 +99,23 @@ const parts = {
     printTarget("lists a second, against the best peer", timesMore(rows, "perSecond"), 10);
   },
 
-  async start({ rounds }) {
+  async start({ rounds, launchers: given = LAUNCHERS }) {
     const folder = scratchFolder();
-    const launchers = { ...LAUNCHERS, toolkernel: () => toolkernel({ folder }) };
+    const launchers = { ...given, toolkernel: () => toolkernel({ folder }) };
     const contenders = Object.entries(launchers).map(([name, launch]) => [name, () => firstCall(launch)]);
     const rows = await interleave(Object.fromEntries(contenders), { rounds: rounds * 3 });
     printTable("start to first call", rows, { ms: "ms", cpuMs: "gateway CPU ms", rssMb: "RSS MB" });
     printTarget("start to first call, against the best peer", timesLess(rows, "ms"), 1);
+  },
+
+  /** The same work beside compiled gateways, in the 2025 revision, which all of them speak. */
+  async native(given) {
+    const launchers = { toolkernel, ...nativeGateways() };
+    if (Object.keys(launchers).length === 1) return;
+    const options = { ...given, launchers };
+    const rows = await compare("tools/call, 32 callers", echo, { ...options, callers: 32 });
+    printTarget("calls a second, against the best peer", timesMore(rows, "perSecond"), 4);
+    for (const part of ["latency", "large", "list", "start"]) await parts[part](options);
   },
 
   async million() {
