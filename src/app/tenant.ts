@@ -216,8 +216,8 @@ export class TenantHandle extends SpaceHandle implements Tenant {
     this.catalog.offer(CODE, this.#codeBut(listing.tool));
   }
 
-  sandbox(operators: readonly Operator[], agents: Parameters<Tenant["sandbox"]>[1]) {
-    return openSandbox(this.#parts.runtime, operators, agents);
+  sandbox(operator: Operator, live: boolean) {
+    return openSandbox(this.#parts.runtime, operator, live);
   }
 
   start(): Promise<void> {

@@ -11,8 +11,8 @@ import type { OperatorSettingsInput } from "../core/settings.ts";
 import type { Embedder } from "../core/source.ts";
 import type { Agent, Signatures, Space, Tracing } from "../kernel/api.ts";
 import type { Pins } from "../kernel/contracts/pins.ts";
-import type { agentSettings } from "../kernel/settings.ts";
 import type { Plans } from "../plans/plans.ts";
+import type { Sandbox } from "../review/reviewable.ts";
 import type { Secrets } from "../secrets/credentials.ts";
 import type { MasterKeys } from "../secrets/keyring.ts";
 import type { Environment } from "../secrets/master-key.ts";
@@ -85,11 +85,8 @@ export interface Tenant<Known = Signatures> extends Space<Known> {
   add(definition: Definition): Promise<void>;
   /** Removes a code operator. Calls in flight finish. */
   remove(name: string): void;
-  /** A Space of its own, in memory, that holds only these operators. */
-  sandbox(
-    operators: readonly Operator[],
-    agents: Record<string, z.input<typeof agentSettings>>,
-  ): Promise<Space & { close(): Promise<void> }>;
+  /** For trying an operator that is not in the catalog. Its calls are in the journal if it is `live`. */
+  sandbox(operator: Operator, live: boolean): Promise<Sandbox>;
 }
 
 /** An agent's `spawn` makes a worker that ends with the token, which `agent.spawn` knows nothing of. */

@@ -93,9 +93,10 @@ export class Checker {
     ];
   }
 
-  /** With `kind`, it must give a value of that kind. */
-  compile(at: Path, node: Node | undefined, scope: Scope, kind?: Case["kind"]): Compiled {
+  /** With `kind`, it must give a value of that kind. A `result` is sent to no tool, so it leaves out whatever is missing. */
+  compile(at: Path, node: Node | undefined, scope: Scope, use?: Case["kind"] | "result"): Compiled {
     if (!node) return BROKEN;
+    const kind = use === "result" ? undefined : use;
     this.#noteReads(node);
     const inference = new Inference(scope);
     const inferred = kind ? { shape: inference.need(node, this.facts, kind) } : inference.infer(node, this.facts);
@@ -103,7 +104,10 @@ export class Checker {
     // A condition that cannot be evaluated fails its step, which is often the very thing that it is there for.
     if (kind !== "boolean")
       for (const [risk, keys] of inference.risks) this.problem([...at, ...keys], `${risk}.${GUARD}`);
-    const evaluate = compileNode(node, kind ? undefined : inference.optional);
+    const { optional, unsure } = inference;
+    if (kind !== "boolean" && use !== "result")
+      for (const { text } of unsure) this.doubts.add(`${text} is not promised, and the step fails without it`);
+    const evaluate = compileNode(node, kind ? undefined : use ? new Set([...optional, ...unsure]) : optional);
     return { ...inferred, shape: asJson(inferred.shape), evaluate, node };
   }
 
@@ -152,7 +156,7 @@ export class Checker {
     const target = shapeOf(schema);
     const strays = strayFields(node, target, "").map((stray) => ({ ...stray, certain: true }));
     const others = compareShapes(shape, target, whole).filter(({ path }) => !strays.some((each) => each.path === path));
-    if (absent) this.problem(at, `${node.text} is optional, but ${whole} is required.${GUARD}`);
+    if (absent === true) this.problem(at, `${node.text} is optional, but ${whole} is required.${GUARD}`);
     for (const { path, message, certain } of [...strays, ...others]) {
       const keys = path.split(/[.[\]]+/).filter(Boolean);
       const hint = /is optional|or null, but/.test(message)

@@ -104,9 +104,15 @@ export function link(version: Version, resolve: Resolve): Program {
   const checker = new Checker(`${label}, return`, [...path, "return"], problems);
   const scope = scopeFor();
   const template = recipe.return === undefined ? `\${{ steps.${last?.step.id} }}` : recipe.return;
-  const result = checker.compile([], checker.template([], template, scope), scope);
+  const result = checker.compile([], checker.template([], template, scope), scope, "result");
   const returned = result.absent ? union([result.shape, ofKind("null")]) : result.shape;
-  checker.connect([], { ...result, shape: returned, absent: false }, recipe.output, "the result");
+  checker.connect(
+    [],
+    { ...result, shape: result.absent === true ? returned : result.shape, absent: false },
+    recipe.output,
+    "the result",
+  );
+  if (result.absent === "unsure" && recipe.output) checker.doubts.add(`${result.node?.text} is not promised`);
   if (recipe.return !== undefined || recipe.output) readsOf(checker);
   notes.push(...checker.note());
 

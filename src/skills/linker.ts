@@ -13,7 +13,7 @@ export type Lookup = Pick<Catalog, "get" | "all" | "awaits">;
 
 const sameCallee = (a: Callee, b: Callee | string) =>
   typeof b !== "string" &&
-  (["input", "output", "writes", "idempotent", "program"] as const).every((key) => a[key] === b[key]) &&
+  (["input", "output", "gives", "writes", "idempotent", "program"] as const).every((key) => a[key] === b[key]) &&
   a.mask.join() === b.mask.join();
 
 export function linkAll(
@@ -36,7 +36,15 @@ export function linkAll(
     const { contract, effect, settings } = listing;
     const { input, output } = contract;
     const { idempotent = false, mask = [] } = settings;
-    return { name, input, output, gives: shapeOf(output), writes: effect === "write", idempotent, mask };
+    return {
+      name,
+      input,
+      output,
+      gives: shapeOf(output, settings.strict === false),
+      writes: effect === "write",
+      idempotent,
+      mask,
+    };
   }
 
   const resolve: Resolve = (name, number) => {

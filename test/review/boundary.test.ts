@@ -6,6 +6,7 @@ import { createKernel } from "../../src/app/kernel.ts";
 import { defineOperator } from "../../src/core/define.ts";
 import { boundaryCases, boundaryTests, toJUnit } from "../../src/review/testing.ts";
 import { run } from "../support/command-line.ts";
+import { openKernel, write } from "../support/kernel.ts";
 import { root, scratch } from "../support/paths.ts";
 
 vi.setConfig({ testTimeout: 180_000 });
@@ -34,7 +35,8 @@ test("a sound server passes a case of every kind, and is sent no write", async (
   expect(new Set(results.filter(({ status }) => status === "passed").map(({ kind }) => kind)).size).toBe(15);
   expect(results.filter(({ operator, status }) => operator === SEARCH && status !== "passed")).toEqual([]);
   expect(wrote()).toBe(false);
-  expect((await kernel.calls()).total).toBe(0);
+  const { results: entries } = await kernel.calls({ limit: 1000 });
+  expect(new Set(entries.map(({ agent, effect }) => `${agent} ${effect}`))).toEqual(new Set(["(test) read"]));
 });
 
 test("writes are sent only when asked for, by name, and never past the stop switch", async () => {
@@ -47,6 +49,18 @@ test("writes are sent only when asked for, by name, and never past the stop swit
   const results = await boundaryTests(kernel, { names: ["notes_save_note"], writes: true });
   expect(results.filter(({ status }) => status !== "passed")).toEqual([]);
   expect(wrote()).toBe(true);
+});
+
+test("a live write is on record before it is sent, and keeps within the Space's budgets", async () => {
+  const recorded = [];
+  const run = async (_, { id }) => recorded.push((await kernel.records.entry(id))?.status);
+  const input = { type: "object", properties: { note: { type: "string" } } };
+  const operators = [write("pay", run, { input, cost: { usd: 1 } })];
+  const kernel = await openKernel({ operators, budgets: [{ unit: "usd", limit: 2 }] });
+  const results = await boundaryTests(kernel, { names: ["pay"], writes: true });
+  expect([recorded, failures(results)]).toEqual([["pending", "pending"], []]);
+  expect((await kernel.calls({ status: "ok" })).results).toMatchObject([{ agent: "(test)" }, { agent: "(test)" }]);
+  expect(results.some(({ status, message }) => status === "skipped" && message.includes("over_budget"))).toBe(true);
 });
 
 test.each([

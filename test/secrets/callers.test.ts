@@ -135,6 +135,14 @@ describe("a JWT", () => {
     expect(lines.join("\n")).toContain("lacks the scope tools");
   });
 
+  test("makes no worker that outlasts it", async () => {
+    const { issuer, sign } = await identityProvider();
+    const { kernel } = await kernelWith({ jwt: { issuer, audience, agents: { support: "ada" } } });
+    const exp = Math.floor(Date.now() / 1000) + 600;
+    const principal = await kernel.authenticate(await sign({ exp }));
+    expect((await principal.spawn({ ttl: "7d" })).expiresAt).toBe(exp * 1000);
+  });
+
   test("that has been accepted is refused once it expires", async () => {
     const { issuer, sign } = await identityProvider();
     const { who, time } = await kernelWith({ jwt: { issuer, audience, agents: { support: "ada" } } });

@@ -7,7 +7,7 @@ import type { JsonSchema } from "../operator.ts";
 import { sameSchema, shapeOf } from "./shape/read.ts";
 import { ANY, type Case, disjoint, fieldOf, itemOf, meetAll, type Shape, within } from "./shape/shape.ts";
 import { boundsOf, describe } from "./shape/write.ts";
-import { validatorFor } from "./validate.ts";
+import { checkBriefly } from "./validate.ts";
 
 export interface Mismatch {
   /** The field, as `body.items[].sku`; empty for the value itself. */
@@ -63,13 +63,23 @@ function bounded(each: Case): string {
   return describe([{ ...each, undeclared: false }]) + (bounds.length > 0 ? ` (${bounds.join(", ")})` : "");
 }
 
+/** One object for each rule, so that it is compiled once for all of an enum's values, and found slow only once. */
+const ruleSchemas = new Map<string, JsonSchema>();
+
+function schemaOfRule(rule: string): JsonSchema {
+  if (ruleSchemas.size > 1000) ruleSchemas.clear();
+  const schema: JsonSchema = ruleSchemas.get(rule) ?? JSON.parse(rule);
+  ruleSchemas.set(rule, schema);
+  return schema;
+}
+
 function ruleGaps(from: Case, to: Case): Gap[] {
   const unproved = (to.rules ?? []).filter((rule) => !from.rules?.includes(rule));
   const gaps = unproved.flatMap((rule) => {
     const wanted = Object.entries(JSON.parse(rule)).at(-1)?.join(" ");
-    if (!from.values) return gap(`is ${describe([from])}, which may not meet ${wanted}`, false);
-    const { issues } = validatorFor(JSON.parse(rule))(from.values[0]);
-    return issues ? gap(`is ${describe([from])}, which does not meet ${wanted}`, true) : [];
+    const checked = from.values && checkBriefly(schemaOfRule(rule), from.values[0]);
+    if (!checked) return gap(`is ${describe([from])}, which may not meet ${wanted}`, false);
+    return checked.issues ? gap(`is ${describe([from])}, which does not meet ${wanted}`, true) : [];
   });
   if (to.unread) gaps.push(gap(`must meet a schema that uses ${to.unread}`, false));
   if (to.excludes?.some((excluded) => !disjoint([from], excluded.cases))) {
@@ -165,7 +175,8 @@ class Comparison {
       const types = under(`.${name}`, this.shapes(source, target));
       if (!to.required?.includes(name) || from.required?.includes(name)) return types;
       const wanted = `${describe(target.cases)} is required`;
-      if (listed) return [gap(`is optional ${describe(source.cases)}, but ${wanted}`, true, `.${name}`), ...types];
+      const sure = !from.unsure?.includes(name);
+      if (listed) return [gap(`is optional ${describe(source.cases)}, but ${wanted}`, sure, `.${name}`), ...types];
       const certain = source.cases.length === 0 || (given.length > 0 && !from.rest);
       return [gap(`${certain ? "is" : "may be"} missing, but ${wanted}`, certain, `.${name}`)];
     });

@@ -7,7 +7,7 @@ import type { Ajv, ErrorObject, KeywordDefinition, ValidateFunction } from "ajv"
 import { canonicalJson, isObject, type JsonObject } from "../json.ts";
 import type { JsonSchema } from "../operator.ts";
 import { formats } from "./formats.ts";
-import { countStep } from "./guard.ts";
+import { countSteps } from "./guard.ts";
 import { mendNode } from "./mend.ts";
 import { compilePattern } from "./pattern.ts";
 import { draftOf, isPointer, listOf, mapSubschemas, resolvePointer, someSchema, typesOf } from "./schema.ts";
@@ -64,7 +64,7 @@ const union =
   };
 
 const step: Test = () => {
-  countStep();
+  countSteps(1);
   return null;
 };
 
@@ -148,7 +148,7 @@ export function compile(root: JsonSchema, allErrors: boolean): Check {
     if (target === undefined) throw new Error(`the schema refers to ${ref}, which it does not define`);
     const check = checkOf(target);
     return (value) => {
-      countStep();
+      countSteps(1);
       const errors = check(value);
       return errors && { kind: "ref", errors };
     };

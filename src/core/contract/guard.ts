@@ -1,6 +1,6 @@
 // Validation runs on the event loop that every source shares, and a schema comes from outside. Nearly all of it is
-// linear and runs bare. The two kinds of work that are not (a pattern that needs backtracking, and references
-// that fan out) announce themselves, and the check starts again under a timer that can interrupt it.
+// linear and runs bare. The kinds of work that are not (a pattern that needs backtracking, a large one on a long
+// text, and references that fan out) announce themselves, and the check starts again under a timer that can interrupt it.
 
 import { createContext, Script } from "node:vm";
 
@@ -17,9 +17,10 @@ export function requireTimeLimit(): void {
   if (!guarded) throw UNBOUNDED;
 }
 
-/** Called for each reference that is followed. */
-export function countStep(): void {
-  if (++steps > BARE_STEPS) requireTimeLimit();
+/** Called for each reference that is followed, and for what a pattern may take over a text. */
+export function countSteps(count: number): void {
+  steps += count;
+  if (steps > BARE_STEPS) requireTimeLimit();
 }
 
 function timed<Value>(work: () => Value, timeout: number): Value {
@@ -44,6 +45,7 @@ export function bounded<Value>(work: () => Value, limitMs: () => number): Value 
     if (error !== UNBOUNDED) throw error;
   }
   const timeout = Math.ceil(limitMs());
+  if (timeout === 0) return undefined;
   const before = process.cpuUsage();
   for (let tries = 1; ; tries++) {
     try {

@@ -2,7 +2,7 @@
 // JavaScript engine, most others on RE2, and what RE2 cannot express (lookaround, backreferences) under a time limit.
 
 import { createRequire } from "node:module";
-import { requireTimeLimit } from "./guard.ts";
+import { countSteps, requireTimeLimit } from "./guard.ts";
 
 export interface Pattern {
   test(text: string): boolean;
@@ -40,7 +40,14 @@ function spellOut(token: string): string {
 function linear(source: string, regExp?: RegExp): Pattern | undefined {
   const { RE2JS } = require("re2js") as typeof import("re2js");
   try {
-    return RE2JS.compile((regExp ? RE2JS.translateRegExp(regExp.source) : source).replace(TOKEN, spellOut));
+    const compiled = RE2JS.compile((regExp ? RE2JS.translateRegExp(regExp.source) : source).replace(TOKEN, spellOut));
+    const size = compiled.programSize();
+    return {
+      test(text) {
+        countSteps(text.length * size);
+        return compiled.test(text);
+      },
+    };
   } catch {
     return undefined;
   }

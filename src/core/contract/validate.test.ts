@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseJson } from "../json.ts";
+import { bounded } from "./guard.ts";
 import { compilePattern } from "./pattern.ts";
 import { describeIssues, validatorFor } from "./validate.ts";
 
@@ -177,7 +178,14 @@ test("a pattern matches what JavaScript's own engine matches, whichever engine r
       return;
     }
     const compiled = compilePattern(source);
-    for (const each of texts) expect(compiled.test(each), JSON.stringify(each)).toBe(native.test(each));
+    for (const each of texts)
+      expect(
+        bounded(
+          () => compiled.test(each),
+          () => 60_000,
+        ),
+        JSON.stringify(each),
+      ).toBe(native.test(each));
   };
   fc.assert(fc.property(pattern, fc.array(text, { minLength: 8 }), agrees), { seed: 1, numRuns: 1500 });
 });

@@ -10,7 +10,6 @@ import {
   itemOf,
   itemsIn,
   NEVER,
-  objectOf,
   ofKind,
   ofValues,
   Shape,
@@ -24,10 +23,14 @@ import { FUNCTIONS, type Gives } from "./functions.ts";
 import { Exact } from "./numbers.ts";
 import type { Node } from "./parse.ts";
 
+type Absence = boolean | "unsure" | undefined;
+
+const likeliest = (a: Absence, b: Absence) => a === true || b === true || a || b;
+
 export interface Inferred {
   shape: Shape;
-  /** It may have no value: an optional field. */
-  absent?: boolean;
+  /** It may have no value: an optional field. `unsure` is one that only a loose schema leaves optional. */
+  absent?: Absence;
 }
 
 /** Each message, with the keys of the objects that lead to where it arose. */
@@ -98,6 +101,8 @@ export class Inference {
   readonly risks: Findings = new Map();
   /** The fields that their schema declares optional. */
   readonly optional = new Set<Node>();
+  /** Those that a loose schema leaves optional, and that nothing guards. They are likely to be there. */
+  readonly unsure = new Set<Node>();
   readonly #variables: Readonly<Record<string, Shape>>;
   readonly #locals: Shape[] = [];
   #keys: readonly string[] = [];
@@ -111,13 +116,14 @@ export class Inference {
     const inferred = this.#unguarded(node, facts);
     const known = facts.filter((fact) => fact.path === path);
     if (known.length === 0) return inferred;
+    this.unsure.delete(node);
     return { shape: new Shape(known.reduce((cases, fact) => fact.narrow(cases), inferred.shape.cases)) };
   }
 
   /** For a place that needs a value, of one of `kinds` if they are given. */
   need(node: Node, facts: readonly Fact[], ...kinds: Case["kind"][]): Shape {
     const { shape, absent } = this.infer(node, facts);
-    if (absent)
+    if (absent === true)
       this.risks.set(`${node.text} is optional ${describe(shape.cases)}, but a value is required`, this.#keys);
     if (kinds.length === 0) return shape;
     const wrong = shape.cases.filter(({ kind }) => !kinds.includes(kind));
@@ -153,11 +159,14 @@ export class Inference {
     if (hint !== undefined) return this.#problem(`${node.of.text} has no field ${name}.${hint}`);
     const nullable = cases.some((each) => each.kind === "null" && !each.undeclared);
     const optional = listing.length > 0 && objects.some((each) => !each.required?.includes(name ?? ""));
-    if (optional || (nullable && listing.length > 0)) this.optional.add(node);
+    const likely = objects.every((each) => [each.required, each.unsure].some((names) => names?.includes(name ?? "")));
+    if (optional && likely && !nullable && !node.optional) this.unsure.add(node);
+    else if (optional || (nullable && listing.length > 0)) this.optional.add(node);
     else if (nullable && !node.optional)
       this.risks.set(`${node.of.text} may be null, but ${node.text} needs a value`, this.#keys);
     const sure = cases.every((each) => each.required?.includes(name ?? ""));
-    return { shape: union(shapes), absent: holder.absent || this.optional.has(node) || (node.optional && !sure) };
+    const own = this.optional.has(node) || (node.optional && !sure) || (this.unsure.has(node) && "unsure");
+    return { shape: union(shapes), absent: likeliest(holder.absent, own) };
   }
 
   #call(node: Node & { op: "call" }, facts: readonly Fact[]): Inferred {
@@ -208,6 +217,7 @@ export class Inference {
   #map(entries: readonly [Node, Node][], facts: readonly Fact[]): Inferred {
     const fields = new Map<string, Shape>();
     const required: string[] = [];
+    const unsure: string[] = [];
     const outer = this.#keys;
     let named = true;
     for (const [key, value] of entries) {
@@ -218,9 +228,14 @@ export class Inference {
       this.#keys = outer;
       named &&= name !== undefined && !fields.has(name);
       fields.set(name ?? `#${fields.size}`, union([asJson(shape), fields.get(name ?? "") ?? asJson(shape)]));
-      if (name !== undefined && !absent) required.push(name);
+      if (name !== undefined && absent !== true) (absent ? unsure : required).push(name);
     }
-    return { shape: named ? objectOf(fields, required) : ofKind("object", { rest: union([...fields.values()]) }) };
+    return {
+      shape: ofKind(
+        "object",
+        named ? { fields, required, unsure, rest: NEVER } : { rest: union([...fields.values()]) },
+      ),
+    };
   }
 
   #unguarded(node: Node, facts: readonly Fact[]): Inferred {
@@ -261,7 +276,7 @@ export class Inference {
       case "if": {
         this.need(node.test, facts, "boolean");
         const [yes, no] = [this.infer(node.yes, after(node.test, true)), this.infer(node.no, after(node.test, false))];
-        return { shape: union([yes.shape, no.shape]), absent: yes.absent || no.absent };
+        return { shape: union([yes.shape, no.shape]), absent: likeliest(yes.absent, no.absent) };
       }
       case "&&":
       case "||":

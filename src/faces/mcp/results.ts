@@ -1,6 +1,6 @@
 // An outcome as the result of `tools/call`.
 
-import { validatorFor } from "../../core/contract/validate.ts";
+import { checkAside } from "../../core/contract/aside.ts";
 import { isObject, type JsonObject, parseJson, stringifyJson } from "../../core/json.ts";
 import type { Listing } from "../../core/operator.ts";
 import type { ContentBlock, Ok, Outcome } from "../../core/outcome.ts";
@@ -33,17 +33,17 @@ function forVersion(block: ContentBlock, version: string): ContentBlock {
 }
 
 /** Whether a client that checks the data, as it arrives, would refuse it. */
-function departs(data: unknown, schema: JsonObject): boolean {
+async function departs(data: unknown, schema: JsonObject): Promise<boolean> {
   try {
-    const validate = validatorFor(schema);
-    return Boolean(validate(data).issues && validate(parseJson(stringifyJson(data))).issues);
+    const fits = async (value: unknown) => !(await checkAside(schema, value)).issues;
+    return !(await fits(data)) && !(await fits(parseJson(stringifyJson(data))));
   } catch {
     // A schema that cannot be compiled says nothing about the data.
     return false;
   }
 }
 
-function okResult(outcome: Ok, listing: Listing | undefined, version: string): JsonObject {
+function okResult(outcome: Ok, listing: Listing | undefined, version: string): JsonObject | Promise<JsonObject> {
   const { data, content: own } = outcome;
   const schema = listing && outputSchema(listing, version);
   let content = own && (own.length > 0 || !outcome.structured) ? own : [text(dataText(outcome))];
@@ -52,16 +52,17 @@ function okResult(outcome: Ok, listing: Listing | undefined, version: string): J
   if (notes) content = [...content, text(notes)];
   const _meta = outcome.meta ? { ...outcome.meta, ...outcomeMeta(outcome) } : outcomeMeta(outcome);
 
+  if (!schema && !outcome.structured) return { content, _meta };
+  const structuredContent = version === STATELESS_VERSION || isObject(data) ? data : { result: data };
+  const result = { content, structuredContent, _meta };
   // A client throws away a success that does not fit the listed schema, and the model would then repeat a write that
   // has happened. An error is the one kind of result that it hands on unchecked.
   const doubtful =
     outcome.cut || outcome.warnings || outcome.servedBy || outcome.replayed || listing?.effect === "write";
-  if (schema && doubtful && departs(data, schema)) {
-    return { content: [...content, text(OFF_SCHEMA)], isError: true, _meta };
-  }
-  if (!schema && !outcome.structured) return { content, _meta };
-  const structuredContent = version === STATELESS_VERSION || isObject(data) ? data : { result: data };
-  return { content, structuredContent, _meta };
+  if (!schema || !doubtful) return result;
+  return departs(data, schema).then((off) =>
+    off ? { content: [...content, text(OFF_SCHEMA)], isError: true, _meta } : result,
+  );
 }
 
 /** Two errors of an upstream server are for the client program, which can mend them, and not for its model. */
@@ -73,7 +74,11 @@ export function raiseForClient(outcome: Outcome, stateless: boolean): void {
   throw new RpcError(known, outcome.error.message, { data, status: stateless ? 400 : 200 });
 }
 
-export function toolResult(outcome: Outcome, listing: Listing | undefined, version: string): JsonObject {
+export function toolResult(
+  outcome: Outcome,
+  listing: Listing | undefined,
+  version: string,
+): JsonObject | Promise<JsonObject> {
   if (outcome.status === "ok") return okResult(outcome, listing, version);
   const words = outcomeText(outcome);
   const own = (outcome.status === "failed" && outcome.content) || [];

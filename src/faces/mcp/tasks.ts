@@ -73,7 +73,7 @@ export async function getTask(exchange: Exchange): Promise<JsonObject> {
   const approvals = await openApprovals(exchange, outcome);
   if (approvals.length > 0) task.status = "input_required";
   if (!exchange.stateless) return task;
-  if (task.status === "completed") return { ...task, result: resultOf(exchange, outcome, entry) };
+  if (task.status === "completed") return { ...task, result: await resultOf(exchange, outcome, entry) };
   const requests = approvals.map((each) => [each.id, { method: "elicitation/create", params: approvalForm(each) }]);
   return requests.length > 0 ? { ...task, inputRequests: Object.fromEntries(requests) } : task;
 }
@@ -114,6 +114,6 @@ export async function taskResult(exchange: Exchange): Promise<JsonObject> {
     }
     outcome = await caller.agent.status(entry.id, { waitMs: LOOK_AGAIN_MS, onProgress, cut: true });
   }
-  const result = resultOf(exchange, outcome, entry);
+  const result = await resultOf(exchange, outcome, entry);
   return { ...result, _meta: { ...(result._meta as JsonObject), ...related } };
 }

@@ -21,7 +21,13 @@ export const widgetResources = (agent: Agent) =>
   [...new Set(agent.tools().flatMap((listing) => widgetOf(listing) ?? []))].map(widgetResource);
 
 /** A host makes a frame for every call, so a repeat within a plan's step is drawn as one closed line that sums them up. */
-export async function withWidget(result: JsonObject, { space }: Caller, listing: Listing, outcome: Outcome) {
+export async function withWidget(
+  plain: JsonObject | Promise<JsonObject>,
+  { space }: Caller,
+  listing: Listing,
+  outcome: Outcome,
+) {
+  const result = await plain;
   const kind = widgetOf(listing);
   if (!kind || outcome.status !== "ok") return result;
   // The call has been made, and its answer must not be lost for want of a summary.

@@ -1,6 +1,6 @@
 // An operator with the config laid over it: all that the call path needs, worked out once and only when first used.
 
-import { validatorFor } from "../../core/contract/validate.ts";
+import { checkAside } from "../../core/contract/aside.ts";
 import type { Contract, Listing, Operator, Validator } from "../../core/operator.ts";
 import { Fields } from "../../core/redaction/fields.ts";
 import type { Effect, OperatorSettings, Risk, SourceSettings } from "../../core/settings.ts";
@@ -106,12 +106,12 @@ export class Registered {
     return listing;
   }
 
-  /** Throws when the schema does not compile. */
+  /** What it gives throws, or rejects, when the schema does not compile. */
   validator(side: "input" | "output", agent: string): Validator | undefined {
     const own = side === "input" ? this.operator.validateInput : this.operator.validateOutput;
     if (own) return own;
     const schema = (this.operator.contractFor?.(agent) ?? this.operator.contract)[side];
-    return schema && validatorFor(schema);
+    return schema && ((value) => checkAside(schema, value));
   }
 
   get versions(): number[] {

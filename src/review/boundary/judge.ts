@@ -24,7 +24,9 @@ export function faultIn(outcome: Outcome, input: unknown): Verdict | undefined {
     const warning = outcome.warnings?.find((each) => /schema/i.test(each));
     return warning ? failed(warning, input) : undefined;
   }
-  if (error.code === "rate_limited" || error.code === "too_large") return skipped(told(outcome));
+  // A budget, a stop or an earlier write that is in doubt has kept it from the tool.
+  const heldBack = outcome.status === "refused" && (error.code === "duplicate" || error.details?.rule !== undefined);
+  if (heldBack || error.code === "rate_limited" || error.code === "too_large") return skipped(told(outcome));
   if (error.code === "invalid_input") return undefined;
   if (error.code !== "tool_error" || outcome.status === "unknown") return failed(told(outcome), input);
   return ESCAPED.test(error.message) ? failed(`An exception escaped: ${told(outcome)}`, input) : undefined;

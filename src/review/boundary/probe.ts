@@ -1,5 +1,5 @@
-// How a case makes its calls. Each goes down the whole call path, in a Space of its own that is then thrown away, so
-// that the faults it provokes never reach the real journal, keys or breakers.
+// How a case makes its calls. Each goes down the whole call path. One that reaches the real tool is in the real journal,
+// and one to a stand-in is made in a Space that is then thrown away.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { Failure } from "../../core/failure.ts";
@@ -9,11 +9,19 @@ import type { Outcome } from "../../core/outcome.ts";
 import type { OperatorSettings } from "../../core/settings.ts";
 import type { Rate } from "../../core/units.ts";
 import type { Agent } from "../../kernel/api.ts";
-import type { Reviewable } from "../reviewable.ts";
+import type { Reviewable, Sandbox } from "../reviewable.ts";
 
 const RESTART_WAIT_MS = 15_000;
 const SLOWEST_PACE_MS = 5000;
 const anything = (value: unknown) => ({ value });
+
+const withKey = (context: RunContext, key: string): RunContext =>
+  new Proxy(context, {
+    get(real, name: keyof RunContext) {
+      const value = name === "key" ? key : real[name];
+      return typeof value === "function" ? value.bind(real) : value;
+    },
+  });
 
 export interface StandIn {
   /** Calls as an agent that is granted the operator. */
@@ -31,7 +39,7 @@ export interface SendOptions {
   cancel?: boolean;
   /** Does not wait for a source that is down to start again. */
   atOnce?: boolean;
-  /** Each call has a Space of its own, so a repeat is not replayed: it is sent, with the same key upstream. */
+  /** It goes upstream, but the kernel is not given it, so a repeat is sent and not replayed. */
   key?: string;
 }
 
@@ -71,20 +79,28 @@ export class Probe {
   /** One attempt at the real tool, with its result held strictly to the contract. */
   async send(input: unknown, { unchecked, cancel, atOnce, key }: SendOptions = {}): Promise<Outcome> {
     await this.#ready(atOnce ? 0 : RESTART_WAIT_MS);
-    const { timeout, empty, mask, omit, idempotency } = this.listing.settings;
+    const { timeout, empty, mask, omit, idempotency, cost } = this.listing.settings;
     const header = typeof idempotency === "object" ? idempotency.header : undefined;
     const controller = new AbortController();
     const run: Operator["run"] = (value, context) => {
       // A source would hold the call until it had started again, and so hide that it went down.
       if (atOnce && !this.#isUp()) throw new Failure("Its source went down.", { code: "crashed", delivery: "unsent" });
-      const running = this.#operator.run(value, context);
+      const running = this.#operator.run(value, key === undefined ? context : withKey(context, key));
       if (cancel) setImmediate(() => controller.abort());
       return running;
     };
-    const settings: OperatorSettings = { timeout, empty, mask, omit, strict: true, retry: "off" };
+    const settings: OperatorSettings = { timeout, empty, mask, omit, cost, strict: true, retry: "off" };
     if (header) settings.idempotency = { header };
-    return this.#inSandbox({ run, ...(unchecked && { validateInput: anything }) }, settings, (agent) =>
-      agent("granted").call(this.listing.name, input, { signal: controller.signal, key }),
+    return this.#inSandbox(
+      true,
+      { run, ...(unchecked && { validateInput: anything }) },
+      settings,
+      async ({ granted }) => {
+        const outcome = await granted.call(this.listing.name, input, { signal: controller.signal });
+        // It has become a job, which a case does not wait for.
+        if (outcome.status === "pending") await granted.cancel(outcome.id);
+        return outcome;
+      },
     );
   }
 
@@ -103,12 +119,13 @@ export class Probe {
     const keyed = typeof idempotency === "object" ? { ...idempotency, resource: undefined } : idempotency;
     let runs = 0;
     return this.#inSandbox(
+      false,
       { run: async (_, context) => ({ data: (await behave(++runs, context)) ?? null }), validateOutput: anything },
       { idempotent, idempotency: keyed, rejectedWhen, retry: quick, ...overrides },
-      (agent) =>
+      ({ granted, ungranted }) =>
         use({
-          call: (input, options) => agent("granted").call(name, input, options),
-          callUngranted: (input) => agent("ungranted").call(name, input),
+          call: (input, options) => granted.call(name, input, options),
+          callUngranted: (input) => ungranted.call(name, input),
           get runs() {
             return runs;
           },
@@ -117,9 +134,10 @@ export class Probe {
   }
 
   async #inSandbox<Value>(
+    live: boolean,
     parts: Pick<Operator, "run" | "validateInput" | "validateOutput">,
     settings: OperatorSettings,
-    use: (agent: (name: string) => Agent) => Promise<Value>,
+    use: (sandbox: Sandbox) => Promise<Value>,
   ): Promise<Value> {
     const { name, effect, risk } = this.listing;
     const { contract, validateInput, validateOutput } = this.#operator;
@@ -131,15 +149,8 @@ export class Probe {
       settings: { ...settings, effect, risk },
       ...parts,
     };
-    const sandbox = await this.#space.sandbox([operator], {
-      granted: { allow: [name], confirm: "never" },
-      ungranted: { allow: [`${name}_*`], confirm: "never" },
-    });
-    try {
-      return await use((agent) => sandbox.agent(agent));
-    } finally {
-      await sandbox.close();
-    }
+    const sandbox = await this.#space.sandbox(operator, live);
+    return use(sandbox).finally(sandbox.close);
   }
 
   #isUp(): boolean {

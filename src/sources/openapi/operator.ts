@@ -1,7 +1,7 @@
 // One operation as an operator. A large document has a thousand, of which an agent uses a few, so each makes its
 // schemas when they are first read and its request writer at its first call.
 
-import { validatorFor } from "../../core/contract/validate.ts";
+import { checkAside } from "../../core/contract/aside.ts";
 import { Failure } from "../../core/failure.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Checked, Contract, Hints, Operator, Result, RunContext } from "../../core/operator.ts";
@@ -22,8 +22,7 @@ import type { OpenApiSettings } from "./settings.ts";
 /** What the operators of one source share. */
 export interface Api {
   settings: OpenApiSettings;
-  /** What each operator says of itself. */
-  declared: OperatorSettings;
+
   revision: string;
   reserved: Reserved;
   /** Undefined when the service's address is not known. */
@@ -76,7 +75,7 @@ export class OpenApiOperator implements Operator {
   readonly name: string;
   readonly revision: string;
   readonly contract: Contract;
-  readonly settings: OperatorSettings;
+  readonly settings: OperatorSettings | undefined;
   readonly #entry: Entry;
   readonly #baseUrl: string | undefined;
   readonly #api: Api;
@@ -90,7 +89,7 @@ export class OpenApiOperator implements Operator {
     this.#api = api;
     this.name = entry.name;
     this.revision = api.revision;
-    this.settings = entry.deprecated ? { ...api.declared, status: "deprecated" } : api.declared;
+    this.settings = entry.deprecated ? { status: "deprecated" } : undefined;
     this.contract = new LazyContract(this, entry);
   }
 
@@ -109,9 +108,9 @@ export class OpenApiOperator implements Operator {
     return this.#output;
   }
 
-  readonly validateOutput = (value: unknown): Checked => {
+  readonly validateOutput = (value: unknown): Checked | Promise<Checked> => {
     const { whole } = this.output;
-    return !whole || isUndescribed(value) ? { value } : validatorFor(whole)(value);
+    return !whole || isUndescribed(value) ? { value } : checkAside(whole, value);
   };
 
   readonly run = async (input: unknown, context: RunContext): Promise<Result> => {

@@ -35,6 +35,7 @@ export const openApiSettings = z.strictObject({
   jobTimeout: duration.prefault("1h").describe("How long a job that the service answers with 202 is polled."),
   ...connectionSettings,
   ...sourceSettings,
+  strict: sourceSettings.strict.default(false),
 });
 export type OpenApiSettings = z.output<typeof openApiSettings>;
 

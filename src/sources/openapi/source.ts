@@ -33,7 +33,7 @@ function operatorsOf(imported: Import, home: URL, settings: OpenApiSettings, hos
   let schemas: ReturnType<Api["schemas"]> | undefined;
   const api: Api = {
     settings,
-    declared: { strict: settings.strict ?? false },
+
     reserved,
     expand: (template) => host.credentials.expand(template),
     revision: digestOf(imported.revision + [...reserved]),

@@ -11,6 +11,7 @@ import { ANY, type Case, KINDS, meetAll, NEVER, ofValues, Shape, unreadCases } f
 interface Place {
   root: JsonObject;
   draft: Draft;
+  loose: boolean;
   /** Some part has an id of its own, so that `#` means different things in different places. */
   rebased?: boolean;
   shapes: Map<JsonObject, Shape>;
@@ -30,7 +31,7 @@ const UNREAD: Partial<Record<Case["kind"], string[]>> = {
 const UNREAD_ANYWHERE = ["if", "$dynamicRef", "$recursiveRef"];
 const ANNOTATION = /^(\$(ref|schema|id|defs|comment)|definitions|title|description|default|examples?|deprecated|x-.*)$/;
 
-const roots = new WeakMap<JsonObject, Shape>();
+const roots = { strict: new WeakMap<JsonObject, Shape>(), loose: new WeakMap<JsonObject, Shape>() };
 const origins = new WeakMap<Shape, { schema: JsonObject; place: Place; source?: Source }>();
 
 const number = (value: unknown) => (typeof value === "number" ? value : undefined);
@@ -79,6 +80,7 @@ function constraints(kind: Case["kind"], schema: JsonObject, place: Place): Part
         max: number(schema.maxProperties),
         fields: new Map(listed.map(([name, field]) => [name, shapeAt(field, place)])),
         required: Array.isArray(required) ? required : undefined,
+        unsure: place.loose ? listed.map(([name]) => name) : undefined,
         rest: schema.patternProperties ? ANY : sub(schema.additionalProperties),
         ...(canonicalJson(propertyNames) !== '{"type":"string"}' && { unread: "propertyNames" }),
       };
@@ -135,11 +137,13 @@ function shapeAt(schema: unknown, place: Place): Shape {
   return shape;
 }
 
-/** No schema at all admits any value. */
-export function shapeOf(schema: JsonSchema | undefined): Shape {
+/** No schema at all admits any value. A `loose` one is not enforced, so its optional fields are `unsure`. */
+export function shapeOf(schema: JsonSchema | undefined, loose = false): Shape {
   if (!isObject(schema)) return schema === false ? NEVER : ANY;
-  const shape = roots.get(schema) ?? shapeAt(schema, { root: schema, draft: draftOf(schema), shapes: new Map() });
-  roots.set(schema, shape);
+  const known = loose ? roots.loose : roots.strict;
+  const shape =
+    known.get(schema) ?? shapeAt(schema, { root: schema, draft: draftOf(schema), loose, shapes: new Map() });
+  known.set(schema, shape);
   return shape;
 }
 

@@ -24,6 +24,8 @@ export interface Case {
   prefix?: readonly Shape[];
   fields?: ReadonlyMap<string, Shape>;
   required?: readonly string[];
+  /** Fields that are optional only in a schema that its tool is not held to, where that says little. */
+  unsure?: readonly string[];
   /** The items after `prefix`, or the fields outside `fields`. Left out when the schema says nothing of them. */
   rest?: Shape;
   /** Values that it must not have: `not`, and the other branches of a `oneOf`. */
@@ -127,6 +129,7 @@ function meet(a: Case, b: Case): Case[] {
     below: either(a.below, b.below, Math.min),
     rules: either(a.rules, b.rules, merged),
     required: either(a.required, b.required, merged),
+    unsure: either(a.unsure, b.unsure, merged),
     rest: either(a.rest, b.rest, intersect),
     excludes: either(a.excludes, b.excludes, merged),
     unread: a.unread ?? b.unread,

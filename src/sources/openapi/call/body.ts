@@ -2,7 +2,7 @@
 // names anything on this machine.
 
 import { randomUUID } from "node:crypto";
-import { validatorFor } from "../../../core/contract/validate.ts";
+import { checkBriefly } from "../../../core/contract/validate.ts";
 import {
   isExact,
   isObject,
@@ -162,7 +162,7 @@ function chooser({ bodies, schema }: Input, usual: Body, definitions: Definition
     const named = ways.filter(({ body }) => body.type === input.contentType);
     const preferred = [...new Set([...named, ...ways.filter(holdsFile), ...ways])];
     // The body has passed its contract, so it fits the last way if it fits no other.
-    const fitting = preferred.find((way, at) => at === ways.length - 1 || !validatorFor(way.schema)(input).issues);
+    const fitting = preferred.find((way, at) => at === ways.length - 1 || !checkBriefly(way.schema, input)?.issues);
     return fitting?.body ?? usual;
   };
 }
