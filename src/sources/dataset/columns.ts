@@ -52,6 +52,8 @@ export interface Snapshot {
   notes: string[];
 }
 
+export const placesOf = (columns: readonly Column[]) => columns.map(({ place }) => place);
+
 /** `wanted`, with as many leading underscores as it takes to differ from every column's name. */
 export function freeName(wanted: string, columns: readonly Column[]): string {
   return columns.some(({ name }) => name === wanted) ? freeName(`_${wanted}`, columns) : wanted;
@@ -63,6 +65,7 @@ const UNTIDY = /[^ -~]/;
 export function tidy(text: string): string {
   if (!UNTIDY.test(text)) return text.trim();
   return text
+    .toWellFormed()
     .replaceAll("\0", "")
     .replace(/\r\n?/g, "\n")
     .replace(/[\u00a0\u202f]/g, " ")

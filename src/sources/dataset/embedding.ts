@@ -6,11 +6,12 @@ import { backoff, LONGEST_TIMER_MS } from "../../core/clock.ts";
 import { Failure, messageOf, toFailure } from "../../core/failure.ts";
 import type { RunContext } from "../../core/operator.ts";
 import type { Progress } from "../../core/outcome.ts";
+import type { Report } from "./engine.ts";
 
 /** A call gives up this long before its deadline, so that it can say why. */
 const MARGIN_MS = 250;
 
-type Work = (report: (progress: Progress) => void, signal: AbortSignal) => Promise<void>;
+type Work = (report: Report, signal: AbortSignal) => Promise<void>;
 
 export class Embedding {
   readonly #stop = new AbortController();

@@ -1,13 +1,15 @@
-// What a dataset needs from a database. Nothing outside an engine's folder knows SQL. Requests arrive checked, and
-// the engine adds the view's own condition to each.
+// What a dataset needs from a database. Requests arrive checked, and the engine adds the view's own condition to each.
 
 import { hash } from "node:crypto";
+import { Failure } from "../../core/failure.ts";
 import type { Progress } from "../../core/outcome.ts";
 import type { Embedder } from "../../core/source.ts";
 import type { Snapshot, Value } from "./columns.ts";
 import type { Condition } from "./filter.ts";
 import type { DatasetSettings } from "./settings.ts";
 import type { TextQuery } from "./text-query.ts";
+
+export type Report = (progress: Progress) => void;
 
 export interface Load {
   key: string;
@@ -56,14 +58,11 @@ export interface Stoppable {
 
 export interface Engine {
   /** Loads the whole of the data, or finds that this or another process has. */
-  load(load: Load, origin: Origin, report: (progress: Progress) => void, signal: AbortSignal): Promise<Snapshot>;
+  load(load: Load, origin: Origin, report: Report, signal: AbortSignal): Promise<Snapshot>;
+  /** Why it cannot keep vectors at present, and what would mend that. */
+  lacksVectors?(): Promise<string | undefined>;
   /** Makes `similar` ready. It embeds only texts that it has no vector for, and can go on from where it stopped. */
-  embed(
-    snapshot: Snapshot,
-    embedder: Embedder,
-    report: (progress: Progress) => void,
-    signal: AbortSignal,
-  ): Promise<void>;
+  embed(snapshot: Snapshot, embedder: Embedder, report: Report, signal: AbortSignal): Promise<void>;
   /** Rejects with a `Failure`. When `until` aborts, the work itself ends. */
   find<Kind extends keyof Requests>(kind: Kind, request: Requests[Kind], until: Stoppable): Promise<Found>;
   close(): Promise<void>;
@@ -71,6 +70,22 @@ export interface Engine {
 
 /** The message of the `Failure` for a snapshot that the engine no longer holds. Loading it again mends that. */
 export const SNAPSHOT_GONE = "The dataset's index was removed, and is being made again.";
+
+export const gone = () => new Failure(SNAPSHOT_GONE, { code: "unavailable" });
+
+export const closed = () => new Failure("The dataset has been closed.", { code: "unavailable" });
+
+export function tooLarge(maxBytes: number): Failure {
+  const message = `The rows come to more than ${maxBytes} bytes. Lower \`limit\`, or \`select\` fewer columns.`;
+  return new Failure(message, { code: "too_large" });
+}
+
+/** What a row counts toward the largest reply. */
+export function sizeOf(row: readonly Value[]): number {
+  let size = 0;
+  for (const value of row) size += typeof value === "string" ? value.length : 8;
+  return size;
+}
 
 /** A short name for `text`, fit for a file or a table. */
 export const digest = (text: string) => hash("sha256", text).slice(0, 24);

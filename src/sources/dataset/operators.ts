@@ -4,7 +4,7 @@
 import { Failure } from "../../core/failure.ts";
 import { type JsonObject, parseJson } from "../../core/json.ts";
 import type { Checked, Contract, Operator, Result, RunContext } from "../../core/operator.ts";
-import type { Column, Snapshot, Value, View } from "./columns.ts";
+import { type Column, placesOf, type Snapshot, type Value, type View } from "./columns.ts";
 import { addedField, contractOf, type Subject } from "./contracts.ts";
 import type { Found, Requests } from "./engine.ts";
 import { InputError } from "./filter.ts";
@@ -39,8 +39,6 @@ function named(rows: Value[][], columns: Column[], added?: string): JsonObject[]
     return row;
   });
 }
-
-const placesOf = (columns: Column[]) => columns.map(({ place }) => place);
 
 /** Each checks the rest of its input at once, and returns the work that is left. */
 const PLANS: Record<Tool, (request: Request, view: View) => Answer> = {

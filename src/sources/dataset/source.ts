@@ -26,7 +26,7 @@ import { SqliteEngine } from "./sqlite/engine.ts";
 export type { DatasetRows };
 
 /** Raise it when a release would read a file or lay out an index differently. */
-const INDEX_VERSION = 2;
+const INDEX_VERSION = 3;
 const SALTS = table<string>("dataset_salts");
 const PROGRESS_EVERY_MS = 2000;
 

@@ -2,6 +2,7 @@
 // and digits, so nothing that a caller types can be query syntax.
 
 import { placedWords, type Word, words } from "../../core/text/words.ts";
+import { type Column, placesOf, textsOf, type Value } from "./columns.ts";
 
 /** Terms that stand next to one another. */
 export type Phrase = string[];
@@ -18,7 +19,8 @@ const GAP = "¦";
 const SNIPPET_BEFORE = 60;
 const SNIPPET_LENGTH = 200;
 
-const termsOf = (phrase: readonly Word[]) => phrase.map(({ term }) => term);
+/** A few letters are nothing but an accent, and leave no term. */
+const termsOf = (phrase: readonly Word[]) => phrase.map(({ term }) => term).filter(Boolean);
 
 /** The terms to index, with spaces between. The parts of compound words come last, where they split no phrase. */
 export function indexedText(texts: readonly string[]): string {
@@ -63,12 +65,14 @@ export function parseText(text: string): TextQuery {
     return [phrase, parts];
   });
   const distinct = (phrases: (readonly Word[])[]) => [
-    ...new Map(
-      phrases.flatMap((phrase) => (phrase.length > 0 ? [[termsOf(phrase).join(), termsOf(phrase)]] : [])),
-    ).values(),
+    ...new Map(phrases.map(termsOf).flatMap((terms) => (terms.length > 0 ? [[terms.join(), terms]] : []))).values(),
   ];
   return { required: distinct(required), optional: distinct(optional) };
 }
+
+/** A row must have one of these, and all that are required. One that is required already satisfies that. */
+export const alternativesOf = ({ required, optional }: TextQuery): Phrase[] =>
+  optional.length > 0 ? [...required.slice(0, 1), ...optional] : [];
 
 /** Where the query's phrases stand in `text`, in order, with neighbours joined. */
 function matchesIn(text: string, phrases: Phrase[]): { start: number; end: number; phrases: Phrase[] }[] {
@@ -91,7 +95,7 @@ function matchesIn(text: string, phrases: Phrase[]): { start: number; end: numbe
 }
 
 /** The stretch of one of `texts` that holds the most of the query, with each match between `**`. */
-export function snippet(texts: readonly string[], { required, optional }: TextQuery): string {
+function snippet(texts: readonly string[], { required, optional }: TextQuery): string {
   const phrases = [...required, ...optional];
   let best = { text: texts[0] ?? "", shown: [] as ReturnType<typeof matchesIn>, variety: 0 };
   for (const text of texts) {
@@ -117,4 +121,16 @@ export function snippet(texts: readonly string[], { required, optional }: TextQu
   if (Math.max(copied, from + SNIPPET_LENGTH) < text.length)
     marked = `${marked.replace(/\s*[\w\ud800-\udbff]*$/, "")}…`;
   return marked.replace(/\s+/g, " ");
+}
+
+/** The columns to read of each row that a search finds: those to return, and then the rest that a snippet needs. */
+export const placesToRead = (select: number[], searched: Column[]) => [...new Set([...select, ...placesOf(searched)])];
+
+/** Rows of `placesToRead`, as rows of `select` that end with their snippets. */
+export function withSnippets(rows: Value[][], select: number[], searched: Column[], text: TextQuery): Value[][] {
+  const places = placesToRead(select, searched);
+  return rows.map((row) => {
+    const texts = textsOf(searched, (place) => row[places.indexOf(place)]);
+    return [...row.slice(0, select.length), snippet(texts, text)];
+  });
 }

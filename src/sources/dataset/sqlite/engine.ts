@@ -4,27 +4,32 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile, rename, utimes, writeFile } from "node:fs/promises";
-import type { Progress } from "../../../core/outcome.ts";
 import type { Embedder } from "../../../core/source.ts";
 import type { Snapshot } from "../columns.ts";
-import { digest, type Engine, type Found, type Load, type Origin, type Requests, type Stoppable } from "../engine.ts";
+import {
+  digest,
+  type Engine,
+  type Found,
+  type Load,
+  type Origin,
+  type Report,
+  type Requests,
+  type Stoppable,
+} from "../engine.ts";
+import { embedView, type VectorStore } from "../passages.ts";
+import { Pool } from "../pool.ts";
 import { Cache } from "./cache.ts";
-import { Pool } from "./pool.ts";
+import type { Tasks } from "./process.ts";
 import { QuickLane } from "./quick.ts";
-
-/** Texts that are embedded between two saves. */
-const BATCH = 64;
-
-type Report = (progress: Progress) => void;
 
 export class SqliteEngine implements Engine {
   readonly #cache: Cache;
-  readonly #pool: Pool;
+  readonly #pool: Pool<Tasks>;
   #quick: QuickLane | undefined;
 
   constructor(folder: string, maxBytes: number) {
     this.#cache = new Cache(folder);
-    this.#pool = new Pool(folder, maxBytes);
+    this.#pool = new Pool("sqlite", [folder, String(maxBytes)]);
     this.#quick = new QuickLane(this.#cache, maxBytes);
   }
 
@@ -60,25 +65,19 @@ export class SqliteEngine implements Engine {
     }
   }
 
-  async embed({ key, views, rowCount }: Snapshot, embedder: Embedder, report: Report, signal: AbortSignal) {
+  async embed(snapshot: Snapshot, embedder: Embedder, report: Report, signal: AbortSignal) {
+    const { key, views } = snapshot;
     const model = digest(embedder.id);
     const unready = () => views.filter(({ number }) => !existsSync(this.#cache.codes(key, number, model)));
     if (unready().length === 0) return;
+    const vectors: VectorStore = {
+      unembedded: (view, after) => this.#pool.run("unembedded", [key, model, view.number, after]),
+      store: (texts, made) => this.#pool.run("store", [key, model, texts, made]),
+    };
     await this.#cache.exclusively("embed", signal, async () => {
-      for (const { number: view } of unready()) {
-        for (let after = 0; ; ) {
-          const { texts, last } = await this.#pool.run("unembedded", [key, model, view, after]);
-          if (last === undefined) break;
-          for (let from = 0; from < texts.length; from += BATCH) {
-            const share = Math.min(1, (after + ((last - after) * from) / texts.length) / rowCount);
-            report({ progress: Math.floor((100 * (view + share)) / views.length), total: 100, message: "embedding" });
-            const batch = texts.slice(from, from + BATCH);
-            await this.#pool.run("store", [key, model, batch, await embedder.embed(batch, "document", signal)]);
-          }
-          signal.throwIfAborted();
-          after = last;
-        }
-        await this.#pool.run("index", [key, model, view]);
+      for (const view of unready()) {
+        await embedView(snapshot, view, vectors, { embedder, report, signal });
+        await this.#pool.run("index", [key, model, view.number]);
       }
       await this.#pool.run("sweep", [key, model]);
     });

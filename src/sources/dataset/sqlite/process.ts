@@ -1,18 +1,15 @@
-// The process that runs a dataset's SQL, one task at a time. It ends when its parent does.
+// The process that runs a dataset's SQL.
 
 import { rmSync } from "node:fs";
-import { messageOf, toFailure } from "../../../core/failure.ts";
+import { messageOf } from "../../../core/failure.ts";
 import { isObject } from "../../../core/json.ts";
-import type { ErrorCode, Progress } from "../../../core/outcome.ts";
-import type { Found, Load, Requests } from "../engine.ts";
-import { InputError } from "../filter.ts";
+import { type Found, gone, type Load, type Requests } from "../engine.ts";
+import { reporter, serve } from "../tasks.ts";
 import { Cache } from "./cache.ts";
-import { gone, Reader } from "./reader.ts";
+import { Reader } from "./reader.ts";
 import { Vectors } from "./vectors.ts";
 
 export type Tasks = typeof tasks;
-export type Reply =
-  { value: unknown } | { progress: Progress } | { error: { message: string; code: ErrorCode; setting?: string } };
 
 const [folder = "", maxBytes] = process.argv.slice(2);
 const cache = new Cache(folder);
@@ -37,16 +34,9 @@ function vectorsFor(key: string, model: string): Vectors {
   return vectors;
 }
 
-const reply = (message: Reply) => process.send?.(message, undefined, undefined, (error) => error && process.exit());
-
 const tasks = {
-  async build(load: Load, file: string, target: string) {
-    let last = -1;
-    return (await import("./build.ts")).build(load, file, target, (progress) => {
-      if (progress.progress > last) reply({ progress });
-      last = progress.progress;
-    });
-  },
+  build: async (load: Load, file: string, target: string) =>
+    (await import("./tables.ts")).buildFile(load, file, target, reporter()),
   query: (request: Requests["query"]): Found => readerFor(request.key).query(request),
   count: (request: Requests["count"]): Found => readerFor(request.key).count(request),
   search: (request: Requests["search"]): Found => readerFor(request.key).search(request),
@@ -68,13 +58,4 @@ function discard(request: unknown): Error {
   return gone();
 }
 
-process.on("message", async ([name, ...given]: [keyof Tasks, ...unknown[]]) => {
-  try {
-    reply({ value: await Reflect.apply(tasks[name], undefined, given) });
-  } catch (thrown) {
-    const { message, code } = toFailure(isDamage(thrown) ? discard(given[0]) : thrown);
-    reply({ error: { message, code, ...(thrown instanceof InputError && { setting: thrown.path }) } });
-  }
-});
-process.on("disconnect", () => process.exit());
-reply({ value: "started" });
+serve(tasks, (thrown, [request]) => (isDamage(thrown) ? discard(request) : thrown));

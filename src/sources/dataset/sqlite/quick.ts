@@ -1,12 +1,12 @@
 // Answers a request in this process when it provably touches only a few short rows. Such work takes less time than
 // sending it to another process would, so it holds nobody up. Anything else is left to the pool.
 
-import type { SqlValue } from "../../../store/sqlite/driver.ts";
+import type { Value } from "../columns.ts";
 import type { Found, Requests } from "../engine.ts";
 import type { Condition } from "../filter.ts";
+import { column, sqlFor } from "../sql.ts";
 import type { Cache } from "./cache.ts";
 import { Reader } from "./reader.ts";
-import { column, sqlFor } from "./sql.ts";
 
 const FEW_ROWS = 256;
 /** In characters. */
@@ -65,7 +65,7 @@ function narrowColumn(reader: Reader, { view, where }: Requests[keyof Requests])
   return single.slice(0, 3).find((condition) => {
     const isId = columns[0]?.place === condition.place && id !== undefined;
     if (isId && condition.test === "in") return condition.values.length <= FEW_ROWS;
-    const values: SqlValue[] = [];
+    const values: Value[] = [];
     return reader.hasAtMost(
       FEW_ROWS,
       `FROM rows INDEXED BY by_${column(condition.place)} WHERE ${sqlFor(condition, values)}`,

@@ -1,19 +1,17 @@
 // Answers requests from one snapshot's file.
 
 import { existsSync, readFileSync } from "node:fs";
-import { Failure } from "../../../core/failure.ts";
-import { connectSqlite, type Sqlite, type SqlValue, type Statement } from "../../../store/sqlite/driver.ts";
-import { type Snapshot, textsOf, type Value, type View } from "../columns.ts";
-import { type Found, type Requests, SNAPSHOT_GONE } from "../engine.ts";
+import { connectSqlite, type Sqlite, type Statement } from "../../../store/sqlite/driver.ts";
+import type { Snapshot, Value, View } from "../columns.ts";
+import { type Found, gone, type Requests, sizeOf, tooLarge } from "../engine.ts";
 import type { Condition } from "../filter.ts";
-import { type Phrase, snippet } from "../text-query.ts";
+import { column, fromFor, groupsIn, groupsSql, orderFor, sqlFor, totalFrom } from "../sql.ts";
+import { alternativesOf, type Phrase, placesToRead, withSnippets } from "../text-query.ts";
 import type { Cache } from "./cache.ts";
-import { column, type StoredRow, sqlFor } from "./sql.ts";
+import type { StoredRow } from "./pages.ts";
 
 const MOST_STATEMENTS = 200;
 const LONG_ROW = 10_000;
-
-export const gone = () => new Failure(SNAPSHOT_GONE, { code: "unavailable" });
 
 export class Reader {
   readonly snapshot: Snapshot;
@@ -39,54 +37,37 @@ export class Reader {
   }
 
   /** `through` is a column whose index must be used. */
-  query({ view, where, select, orderBy, offset, limit }: Requests["query"], through?: number): Found {
-    const values: SqlValue[] = [];
+  query(request: Requests["query"], through?: number): Found {
+    const { view, where, select, orderBy, offset, limit } = request;
+    const values: Value[] = [];
     const from = this.#from(view, where, values, through);
-    const order = orderBy.map(({ place, descending }) => `${column(place)} ${descending ? "DESC" : "ASC NULLS LAST"}`);
-    const sql = `SELECT ${select.map(column).join()} ${from} ORDER BY ${[...order, "rowid"].join()} LIMIT ${limit}`;
+    const sql = `SELECT ${select.map(column).join()} ${from} ${orderFor(orderBy)} LIMIT ${limit}`;
     const rows = this.#values(offset > 0 ? `${sql} OFFSET ?` : sql, offset > 0 ? [...values, offset] : values);
-    const isLast = rows.length < limit && (rows.length > 0 || offset === 0);
-    return { rows, total: isLast ? offset + rows.length : this.#count(from, values) };
+    return { rows, total: totalFrom(rows, request) ?? this.#count(from, values) };
   }
 
-  count({ view, where, groupBy, limit }: Requests["count"], through?: number): Found {
-    const values: SqlValue[] = [];
-    const from = this.#from(view, where, values, through);
-    if (groupBy.length === 0) return { rows: [], total: this.#count(from, values) };
-    const keys = groupBy.map(column).join();
-    const order = groupBy.map((place) => `${column(place)} NULLS LAST`).join();
-    const rows = this.#values(
-      `SELECT ${keys}, count(*) AS size, sum(count(*)) OVER () AS total, count(*) OVER () AS groups ${from}
-        GROUP BY ${keys} ORDER BY size DESC, ${order} LIMIT ${limit}`,
-      values,
-    );
-    const [total = 0, groups = 0] = (rows[0]?.slice(-2) ?? []) as number[];
-    return { rows: rows.map((row) => row.slice(0, -2)), total, groups };
+  count(request: Requests["count"], through?: number): Found {
+    const values: Value[] = [];
+    const from = this.#from(request.view, request.where, values, through);
+    if (request.groupBy.length === 0) return { rows: [], total: this.#count(from, values) };
+    return groupsIn(this.#values(groupsSql(from, request), values));
   }
 
   search({ view, where, select, text, limit }: Requests["search"]): Found {
     const quoted = (phrase: Phrase) => `"${phrase.join(" ")}"`;
     const required = text.required.map(quoted);
-    // What is required already satisfies the last group, whose other phrases then only add to the rank.
-    const any =
-      text.optional.length > 0 ? [`(${[...required.slice(0, 1), ...text.optional.map(quoted)].join(" OR ")})`] : [];
+    const any = text.optional.length > 0 ? [`(${alternativesOf(text).map(quoted).join(" OR ")})`] : [];
     if (required.length + any.length === 0) return { rows: [], total: 0 };
-    const values: SqlValue[] = [[...required, ...any].join(" AND ")];
+    const values: Value[] = [[...required, ...any].join(" AND ")];
     const table = `text${view}`;
     const from = where
       ? `FROM ${table} CROSS JOIN rows ON rows.rowid = ${table}.rowid WHERE ${table} MATCH ? AND ${sqlFor(where, values)}`
       : `FROM ${table} WHERE ${table} MATCH ?`;
     const best = this.#values(`SELECT ${table}.rowid ${from} ORDER BY bm25(${table}), 1 LIMIT ${limit}`, values);
     const { searched } = this.view(view);
-    const places = [...new Set([...select, ...searched.map(({ place }) => place)])];
-    const rows = this.rows(best.flat() as number[], places);
-    const snippetOf = (row: Value[]) =>
-      snippet(
-        textsOf(searched, (place) => row[places.indexOf(place)]),
-        text,
-      );
+    const rows = this.rows(best.flat() as number[], placesToRead(select, searched));
     return {
-      rows: rows.map((row) => [...row.slice(0, select.length), snippetOf(row)]),
+      rows: withSnippets(rows, select, searched, text),
       total: best.length < limit ? best.length : this.#count(from, values),
     };
   }
@@ -98,27 +79,26 @@ export class Reader {
   }
 
   /** It reads no further than that. */
-  hasAtMost(rows: number, from: string, values: SqlValue[]): boolean {
+  hasAtMost(rows: number, from: string, values: Value[]): boolean {
     return this.#prepare(`SELECT 1 ${from} LIMIT 1 OFFSET ${rows}`).get(...values) === undefined;
   }
 
   rowids(where: Condition): Set<number> {
-    const values: SqlValue[] = [];
+    const values: Value[] = [];
     const sql = `SELECT json_group_array(rowid) AS rowids FROM rows WHERE ${sqlFor(where, values)}`;
     return new Set(JSON.parse((this.#prepare(sql).get(...values) as { rowids: string }).rowids));
   }
 
-  #from(view: number, where: Condition | undefined, values: SqlValue[], through: number | undefined): string {
-    const from = through === undefined ? "FROM rows" : `FROM rows INDEXED BY by_${column(through)}`;
-    const of = [this.view(view).rows ?? [], where ?? []].flat();
-    return of.length > 0 ? `${from} WHERE ${sqlFor({ test: "and", of }, values)}` : from;
+  #from(view: number, where: Condition | undefined, values: Value[], through: number | undefined): string {
+    const rows = through === undefined ? "rows" : `rows INDEXED BY by_${column(through)}`;
+    return fromFor(rows, this.view(view), where, values);
   }
 
-  #count(from: string, values: SqlValue[]): number {
+  #count(from: string, values: Value[]): number {
     return (this.#prepare(`SELECT count(*) AS total ${from}`).get(...values) as { total: number }).total;
   }
 
-  #values(sql: string, values: SqlValue[]): Value[][] {
+  #values(sql: string, values: Value[]): Value[][] {
     const rows: Value[][] = [];
     let size = 0;
     const statement = this.#prepare(sql);
@@ -127,11 +107,8 @@ export class Reader {
       ? statement.all(...values)
       : statement.iterate(...values)) {
       const row = Object.values(stored as StoredRow);
-      for (const value of row) size += typeof value === "string" ? value.length : 8;
-      if (size > this.#maxBytes) {
-        const message = `The rows come to more than ${this.#maxBytes} bytes. Lower \`limit\`, or \`select\` fewer columns.`;
-        throw new Failure(message, { code: "too_large" });
-      }
+      size += sizeOf(row);
+      if (size > this.#maxBytes) throw tooLarge(this.#maxBytes);
       rows.push(row);
     }
     return rows;

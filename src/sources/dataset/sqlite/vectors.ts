@@ -1,20 +1,18 @@
-// One model's vectors, kept under a hash of their text so that they outlive a snapshot, and each view's index of them.
+// One model's vectors, and each view's index of them.
 
-import { hash } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { deserialize, serialize } from "node:v8";
 import { Failure } from "../../../core/failure.ts";
 import { bytesOf, dot, vectorFrom } from "../../../core/text/vectors.ts";
 import { connectSqlite, type Sqlite, type Statement } from "../../../store/sqlite/driver.ts";
-import { textsOf, type View } from "../columns.ts";
-import type { Found, Requests } from "../engine.ts";
+import { placesOf, type View } from "../columns.ts";
+import { type Found, gone, type Requests } from "../engine.ts";
+import { digestOf, passagesOf, scoreOf } from "../passages.ts";
+import { column } from "../sql.ts";
 import type { Cache } from "./cache.ts";
+import { eachRow, pageOfRows, type StoredRow } from "./pages.ts";
 import { type Codes, descending, encode, upperBounds } from "./quantized.ts";
-import { gone, type Reader } from "./reader.ts";
-import { column, eachRow, pageOfRows, type StoredRow } from "./sql.ts";
-
-/** Small models read about 250 tokens and ignore the rest, so a long row is cut, at a sentence where there is one. */
-const PASSAGE = /.{1,1000}$|.{300,1000}(?:[.!?]\s|[。！？\n])|.{300,1000}\s|.{1,1000}/gsu;
+import type { Reader } from "./reader.ts";
 
 /** For each passage of a view: its row, and its vector's id. */
 interface Index extends Codes {
@@ -22,17 +20,7 @@ interface Index extends Codes {
   ids: Int32Array;
 }
 
-function passagesOf({ embedded }: View, row: StoredRow): string[] {
-  const lines = embedded.flatMap((each) =>
-    textsOf([each], (place) => row[column(place)]).map((text) =>
-      embedded.length > 1 ? `${each.name}: ${text}` : text,
-    ),
-  );
-  return lines.join("\n").match(PASSAGE) ?? [];
-}
-
-const digestOf = (text: string) => hash("sha256", text, "buffer").subarray(0, 16);
-const placesOf = ({ embedded }: View) => embedded.map(({ place }) => place);
+const passagesIn = ({ embedded }: View, row: StoredRow) => passagesOf(embedded, (place) => row[column(place)]);
 const readIndex = (path: string) => deserialize(readFileSync(path)) as Index;
 
 export class Vectors {
@@ -59,8 +47,8 @@ export class Vectors {
   /** The passages that have no vector, in the page of rows that follows `after`. At the end there is no `last`. */
   unembedded(number: number, after: number): { texts: string[]; last: number | undefined } {
     const view = this.#reader.view(number);
-    const page = pageOfRows(this.#reader.db, placesOf(view), view.rows, after);
-    const texts = new Set(page.flatMap((row) => passagesOf(view, row)));
+    const page = pageOfRows(this.#reader.db, placesOf(view.embedded), view.rows, after);
+    const texts = new Set(page.flatMap((row) => passagesIn(view, row)));
     return { texts: [...texts].filter((text) => this.#idOf(text) === undefined), last: page.at(-1)?.rowid };
   }
 
@@ -74,8 +62,8 @@ export class Vectors {
   index(number: number): void {
     const view = this.#reader.view(number);
     const [rows, ids]: [number[], number[]] = [[], []];
-    for (const row of eachRow(this.#reader.db, placesOf(view), view.rows)) {
-      for (const passage of passagesOf(view, row)) {
+    for (const row of eachRow(this.#reader.db, placesOf(view.embedded), view.rows)) {
+      for (const passage of passagesIn(view, row)) {
         rows.push(row.rowid);
         ids.push(this.#idOf(passage) ?? 0);
       }
@@ -123,7 +111,7 @@ export class Vectors {
       best.map(({ row }) => row),
       select,
     );
-    return { rows: rows.map((row, at) => [...row, Number(best[at]?.score.toFixed(4))]), total: rows.length };
+    return { rows: rows.map((row, at) => [...row, scoreOf(best[at]?.score as number)]), total: rows.length };
   }
 
   close(): void {

@@ -1,16 +1,13 @@
-// The processes that run a dataset's SQL. They are not threads, because neither SQLite binding can interrupt a
+// The processes that do a dataset's long work. They are not threads, because neither SQLite binding can interrupt a
 // statement: a thread would go on with a query that has timed out, whereas a process can be killed.
 
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
-import { Failure } from "../../../core/failure.ts";
-import type { Progress } from "../../../core/outcome.ts";
-import type { Stoppable } from "../engine.ts";
-import { InputError } from "../filter.ts";
-import type { Reply, Tasks } from "./process.ts";
+import { Failure } from "../../core/failure.ts";
+import { closed, type Report, type Stoppable } from "./engine.ts";
+import { InputError } from "./filter.ts";
+import type { Reply, Tasks } from "./tasks.ts";
 
-/** The built file, whether this one runs from the sources or from the build. */
-const PROGRAM = new URL("../../../../dist/sources/dataset/sqlite/process.js", import.meta.url);
 const MOST_PROCESSES = 8;
 /** When every process has been at one task for this long and another task waits, one more is started. */
 const SLOW_MS = 25;
@@ -20,7 +17,7 @@ interface Job {
   message: unknown[];
   resolve(value: unknown): void;
   reject(error: Error): void;
-  report: ((progress: Progress) => void) | undefined;
+  report: Report | undefined;
 }
 
 interface Runner {
@@ -30,7 +27,8 @@ interface Runner {
   since: number;
 }
 
-export class Pool {
+export class Pool<Known extends Tasks> {
+  readonly #program: URL;
   readonly #arguments: string[];
   readonly #runners = new Set<Runner>();
   readonly #waiting = new Set<Job>();
@@ -39,12 +37,14 @@ export class Pool {
   #growing: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor(folder: string, maxBytes: number) {
-    this.#arguments = [folder, String(maxBytes)];
+  constructor(engine: "sqlite" | "postgres", args: string[] = []) {
+    // The built file, whether this one runs from the sources or from the build.
+    this.#program = new URL(`../../../dist/sources/dataset/${engine}/process.js`, import.meta.url);
+    this.#arguments = args;
   }
 
-  run<Name extends keyof Tasks>(name: Name, given: Parameters<Tasks[Name]>, until?: Stoppable, report?: Job["report"]) {
-    return new Promise<Awaited<ReturnType<Tasks[Name]>>>((resolve, reject) => {
+  run<Name extends keyof Known>(name: Name, given: Parameters<Known[Name]>, until?: Stoppable, report?: Report) {
+    return new Promise<Awaited<ReturnType<Known[Name]>>>((resolve, reject) => {
       if (this.#closed) throw closed();
       const job: Job = { message: [name, ...given], resolve: resolve as Job["resolve"], reject, report };
       this.#waiting.add(job);
@@ -95,7 +95,7 @@ export class Pool {
   }
 
   #start(): void {
-    const child = fork(PROGRAM, this.#arguments, {
+    const child = fork(this.#program, this.#arguments, {
       execArgv: [],
       serialization: "advanced",
       stdio: ["ignore", "ignore", "inherit", "ipc"],
@@ -153,5 +153,3 @@ export class Pool {
     }
   }
 }
-
-const closed = () => new Failure("The dataset has been closed.", { code: "unavailable" });
