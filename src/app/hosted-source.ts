@@ -3,13 +3,13 @@
 
 import { join } from "node:path";
 import type { Credentials } from "../core/connection.ts";
-import { ConfigError, Failure, messageOf, type Problem } from "../core/failure.ts";
+import { ConfigError, messageOf, type Problem, unavailable } from "../core/failure.ts";
 import type { Operator } from "../core/operator.ts";
 import type { Embedder, Health, Source, SourceHost, Withheld } from "../core/source.ts";
+import { stampOf } from "../files/stamp.ts";
 import type { Pins } from "../kernel/contracts/pins.ts";
 import type { Offered, Registry } from "../kernel/registry/registry.ts";
 import type { Runtime } from "../kernel/runtime.ts";
-import { stampOf } from "../sources/module/imports.ts";
 import { type AnySourceSettings, filesOf, isOwn, openSource } from "./config/source-kinds.ts";
 import { withFields } from "./log.ts";
 
@@ -121,7 +121,7 @@ export class HostedSource {
   };
 
   readonly #refuse = async (): Promise<never> => {
-    throw new Failure(this.whyDown, { code: "unavailable", delivery: "unsent" });
+    throw unavailable(this.whyDown);
   };
 
   #setHealth(health: Health): void {

@@ -1,8 +1,8 @@
 // What one config makes of a Space: its sources, skills and arrangement. A setup is built and checked against a
 // trial registry, and takes over only if it is sound, so a bad reload leaves the old one serving.
 
-import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { within } from "../core/clock.ts";
 import { validatorFor } from "../core/contract/validate.ts";
 import { toOperator } from "../core/define.ts";
 import { ConfigError, type Problem } from "../core/failure.ts";
@@ -40,9 +40,7 @@ async function startAll(sources: HostedSource[], patienceMs: number): Promise<vo
   for (const start of starting) void start.then(() => starting.delete(start));
   for (let before = Infinity; starting.size > 0 && starting.size < before; ) {
     before = starting.size;
-    const timer = new AbortController();
-    await Promise.race([...starting, sleep(patienceMs, undefined, timer).catch(() => {})]);
-    timer.abort();
+    await within(patienceMs, Promise.race(starting));
   }
   await Promise.all(sources.map((source) => !source.tried && source.publish()));
 }

@@ -4,6 +4,15 @@ export type Clock = () => number;
 /** Timers fire at once when asked to wait longer than this. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+/** Waits for `work`, or for `ms` at most, and says whether it ended in time. The work goes on either way. */
+export async function within(ms: number, work: Promise<unknown>): Promise<boolean> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<boolean>((resolve) => {
+    timer = setTimeout(resolve, Math.min(ms, LONGEST_TIMER_MS), false);
+  });
+  return Promise.race([work.then(() => true), late]).finally(() => clearTimeout(timer));
+}
+
 /** The wait before try number `attempt + 1`: doubling from `baseMs` to at most `maxMs`, with jitter. */
 export function backoff(attempt: number, baseMs: number, maxMs: number): number {
   const ceiling = Math.min(maxMs, baseMs * 2 ** (attempt - 1));

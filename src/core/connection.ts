@@ -1,18 +1,18 @@
 // How a source that speaks HTTP gets its credentials, without knowing where they are kept or how they are renewed.
 
 import * as z from "zod";
+import { webUrl } from "./units.ts";
 
 const text = z.string().min(1);
-const url = z.url({ protocol: /^https?$/, error: "expected an http or https URL" });
 
 const oauth = z
   .strictObject({
     oauth: z.enum(["client_credentials", "authorization_code"]),
     clientId: text,
     clientSecret: text,
-    issuer: url.describe("The authorization server, whose endpoints are then discovered."),
-    tokenUrl: url,
-    authorizationUrl: url,
+    issuer: webUrl.describe("The authorization server, whose endpoints are then discovered."),
+    tokenUrl: webUrl,
+    authorizationUrl: webUrl,
     scopes: z.array(text),
     params: z.record(text, z.string()).describe("Extra parameters that the server asks for, such as `audience`."),
     redirectUrl: z

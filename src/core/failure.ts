@@ -57,6 +57,14 @@ export class Rejection extends Failure {
   }
 }
 
+/** Nothing was sent, and a later try may fare better. */
+export const unavailable = (message: string, retryAfterMs?: number) =>
+  new Failure(message, { code: "unavailable", delivery: "unsent", retryAfterMs });
+
+/** Nothing was sent, and only a person can mend the cause, so no retry is spent on it. */
+export const unusable = (message: string) =>
+  new Failure(message, { code: "unavailable", delivery: "unsent", transient: false });
+
 export function messageOf(thrown: unknown): string {
   const message = (thrown as { message?: unknown } | null | undefined)?.message;
   if (typeof message === "string") return message;

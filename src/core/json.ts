@@ -99,6 +99,23 @@ export function stringifyJson(value: unknown, indent?: number): string {
   return JSON.stringify(value, mark, indent).replace(MARKED, "$1");
 }
 
+/** A string as it is, and anything else as JSON. */
+export const textOf = (value: unknown) => (typeof value === "string" ? value : stringifyJson(value));
+
+/** The JSON object or array that a text holds; undefined when it is any other text. */
+export function documentIn(text: string): unknown {
+  if (!/^\s*[[{]/.test(text)) return undefined;
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** What lies under these keys, each of an object. */
+export const valueAt = (root: unknown, keys: readonly string[]): unknown =>
+  keys.reduce((holder, key) => (isObject(holder) ? holder[key] : undefined), root);
+
 /** The value with exact numbers rounded to doubles, for checking against a schema; itself when it has none. */
 export function approximate(value: unknown): unknown {
   if (!anyExact || typeof value !== "object") return value;

@@ -1,7 +1,7 @@
 // Since 2026, an HTTP request repeats parts of its body in headers, for whatever routes it on the way: its method,
 // the name that it is about, and the arguments that the tool's schema marks with `x-mcp-header`.
 
-import { isObject, type JsonObject } from "./json.ts";
+import { isObject, type JsonObject, valueAt } from "./json.ts";
 
 const MARK = "x-mcp-header";
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
@@ -42,7 +42,7 @@ export function markedArguments(input: JsonObject): Map<string, string[]> {
 export function argumentHeaders(marked: Map<string, string[]>, input: unknown): Record<string, string> {
   const headers: Record<string, string> = {};
   for (const [header, path] of marked) {
-    const value = path.reduce((holder, name) => (isObject(holder) ? holder[name] : undefined), input);
+    const value = valueAt(input, path);
     if (value !== undefined && typeof value !== "object") headers[header] = headerValue(String(value));
   }
   return headers;

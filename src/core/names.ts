@@ -3,10 +3,14 @@ import { distance } from "fastest-levenshtein";
 
 export const NAME = /^[A-Za-z0-9_-]{1,64}$/;
 
+/** The start of `plain`, ended by a hash of the name that it was made from. */
+export const hashedName = (plain: string, whole: string) =>
+  `${plain.slice(0, 55)}_${hash("sha256", whole).slice(0, 8)}`;
+
 /** A name that every model API takes. One that is too long keeps its start, and ends in a hash of the whole. */
 export function portableName(name: string): string {
   const plain = name.replace(/[^A-Za-z0-9_-]/gu, "_");
-  return plain.length <= 64 ? plain : `${plain.slice(0, 55)}_${hash("sha256", name).slice(0, 8)}`;
+  return plain.length <= 64 ? plain : hashedName(plain, name);
 }
 
 export const isPattern = (pattern: string) => pattern.includes("*");

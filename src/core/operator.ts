@@ -158,3 +158,6 @@ export interface Catalog {
   /** Returns a function that stops listening. */
   onChange(listener: () => void): () => void;
 }
+
+/** A catalog as it stands, real or supposed. */
+export type Lookup = Pick<Catalog, "get" | "all" | "awaits">;

@@ -104,3 +104,9 @@ export function standInsOf({ fallback, cheaper, batch, reconcile }: OperatorSett
   ] as const;
   return named.flatMap(([field, name]) => (name === undefined ? [] : [[field, name] as const]));
 }
+
+export const keyingOf = ({ idempotency }: OperatorSettings) => (typeof idempotency === "object" ? idempotency : {});
+
+/** Whether a write may be sent again when its answer was lost. */
+export const isRepeatable = (settings: OperatorSettings) =>
+  settings.idempotent === true || keyingOf(settings).header !== undefined;

@@ -1,4 +1,4 @@
-// Durations, sizes and rates as people write them in settings.
+// Durations, sizes, rates and addresses as people write them in settings.
 
 import * as z from "zod";
 
@@ -43,6 +43,17 @@ export const rate = z
     const [, calls, count = 1, unit] = RATE.exec(text) ?? [];
     return { calls: Number(calls), windowMs: Number(count) * millisecondsIn(unit), text };
   });
+
+export const webUrl = z.url({ protocol: /^https?$/, error: "expected a URL that starts with http:// or https://" });
+
+/** A list of texts, in which one alone needs no brackets. */
+export const oneOrMore = z.union([
+  z
+    .string()
+    .min(1)
+    .transform((one) => [one]),
+  z.array(z.string().min(1)).min(1),
+]);
 
 export function formatDuration(ms: number): string {
   const [unit, length] = Object.entries(MILLISECONDS).findLast(([, length]) => ms >= length) ?? ["ms", 1];

@@ -4,7 +4,8 @@ import * as z from "zod";
 import { retryAfterMs } from "../core/clock.ts";
 import type { Credentials } from "../core/connection.ts";
 import { Failure, messageOf } from "../core/failure.ts";
-import { fetchOut } from "../network/proxy.ts";
+import { cut } from "../core/text/phrases.ts";
+import { apiRoute } from "../network/openai-api.ts";
 import type { Model } from "./model.ts";
 import type { EndpointSettings } from "./settings.ts";
 
@@ -15,26 +16,19 @@ const reply = z.object({
 });
 
 export function endpointModel(settings: EndpointSettings, credentials: Credentials): Model {
-  const { model, dimensions, apiKey } = settings;
-  const url = new URL(settings.url);
-  url.pathname = url.pathname.replace(/(\/embeddings)?\/*$/, "/embeddings");
+  const { model, dimensions } = settings;
+  const api = apiRoute(settings, "/embeddings", credentials);
+  const { url } = api;
   const failure = (what: string, more?: { transient: boolean; retryAfterMs?: number }) =>
     new Failure(`The embedder at ${url.origin} ${what}`, { code: "unavailable", ...more });
 
   async function post(texts: string[], signal?: AbortSignal): Promise<{ response: Response; body: string }> {
-    const headers = new Headers({ "content-type": "application/json" });
-    if (apiKey) headers.set("authorization", `Bearer ${credentials.expand(apiKey)}`);
-    for (const [name, value] of Object.entries(settings.headers)) headers.set(name, credentials.expand(value));
     // Cutting a text to length may have left half a surrogate pair, which strict JSON readers refuse.
-    const input = texts.map((text) => Buffer.from(text).toString());
+    const input = texts.map((text) => text.toWellFormed());
+    const ending = AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]);
+    const answer = api.post(JSON.stringify({ model, input, dimensions }), ending);
     try {
-      const response = await fetchOut(url, {
-        method: "POST",
-        headers,
-        body: JSON.stringify({ model, input, dimensions }),
-        redirect: "error",
-        signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]),
-      });
+      const response = await answer;
       return { response, body: await response.text() };
     } catch (thrown) {
       throw failure(`did not answer: ${messageOf((thrown as Error).cause ?? thrown)}`);
@@ -47,8 +41,7 @@ export function endpointModel(settings: EndpointSettings, credentials: Credentia
     async run(texts, signal) {
       const { response, body } = await post(texts, signal);
       if (!response.ok) {
-        const scrubbed = credentials.scrub(body);
-        const said = scrubbed.length > 300 ? `${scrubbed.slice(0, 300)}…` : scrubbed;
+        const said = cut(credentials.scrub(body), 300);
         throw failure(`answered ${response.status}: ${said}`, {
           transient: response.status === 429 || response.status >= 500,
           retryAfterMs: retryAfterMs(response.headers.get("retry-after")),

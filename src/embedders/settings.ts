@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { apiSettings } from "../network/openai-api.ts";
 
 const text = z.string().min(1);
 
@@ -8,10 +9,8 @@ const prefixes = {
 };
 
 const endpoint = z.strictObject({
-  url: z.url({ protocol: /^https?$/ }).describe("The base of an OpenAI-compatible API: https://api.openai.com/v1."),
+  ...apiSettings,
   model: text,
-  apiKey: text.optional().describe("Sent as a bearer token."),
-  headers: z.record(z.string(), z.string()).default({}),
   dimensions: z.int().positive().optional().describe("Asks for shorter vectors, from models that can give them."),
   ...prefixes,
 });

@@ -19,3 +19,7 @@ export function catalogTokens(tools: readonly Listing[]): number {
     toolTokens(name, contract.description, Buffer.byteLength(JSON.stringify(contract.input)));
   return Math.ceil(tools.reduce((sum, tool) => sum + tokensOf(tool), 0));
 }
+
+/** As a model is given it. */
+export const descriptionOf = ({ status, settings: { replacedBy }, contract: { description } }: Listing) =>
+  status === "deprecated" ? `Deprecated${replacedBy ? `: use ${replacedBy}` : ""}. ${description}` : description;

@@ -1,15 +1,14 @@
 // An outcome in words that a model can act on. Every face that talks to a model says the same things.
 
-import { stringifyJson } from "../core/json.ts";
+import { stringifyJson, textOf } from "../core/json.ts";
 import type { Ok, Outcome } from "../core/outcome.ts";
+import { sentence } from "../core/text/phrases.ts";
 import { formatDuration } from "../core/units.ts";
-
-const sentence = (text: string) => (/[.!?]\s*$/.test(text) ? text : `${text}.`);
 
 /** A result as text: a string as it is, and anything else as JSON. */
 export function dataText({ data }: Ok): string {
   if (data === undefined || data === "") return "The call succeeded and returned nothing.";
-  return typeof data === "string" ? data : stringifyJson(data);
+  return textOf(data);
 }
 
 /** What the caller should know beside the result; empty for most calls. */

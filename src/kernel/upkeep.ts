@@ -1,8 +1,8 @@
 // What a Space does between calls: renews its lease, hears of other processes' changes, takes up waiting and
 // orphaned calls, and applies retention. None of it keeps the process alive.
 
-import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { LONGEST_TIMER_MS } from "../core/clock.ts";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { within } from "../core/clock.ts";
 import { messageOf } from "../core/failure.ts";
 import { idFloor } from "./call/ids.ts";
 import { adoptOrphans } from "./jobs/adoption.ts";
@@ -42,11 +42,6 @@ export class Upkeep {
     const { running, store, lease, usage, activity, alerts } = runtime;
     const drained = async () => {
       while (running.size > 0) await Promise.all(Array.from(running.values(), ({ ended }) => ended));
-    };
-    const within = async (ms: number, work: Promise<unknown>) => {
-      const timer = new AbortController();
-      await Promise.race([work, sleep(Math.min(ms, LONGEST_TIMER_MS), undefined, timer).catch(() => {})]);
-      timer.abort();
     };
     runtime.phase = "draining";
     await this.#jobs.takeDue();

@@ -2,11 +2,11 @@
 
 import { hash } from "node:crypto";
 import { didYouMean } from "../core/names.ts";
-import type { Listing } from "../core/operator.ts";
+import type { Listing, Lookup } from "../core/operator.ts";
 import { Grant } from "../kernel/policy/grant.ts";
 import type { Reference } from "../kernel/registry/references.ts";
 import type { AgentSettings } from "../kernel/settings.ts";
-import { type Lookup, type Mentions, mentionsIn } from "./mentions.ts";
+import { type Mentions, mentionsIn } from "./mentions.ts";
 import type { Plan } from "./settings.ts";
 
 export interface LinkedPlan extends Omit<Plan, "steps"> {

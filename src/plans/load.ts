@@ -1,10 +1,9 @@
 // From the config's `plans` to plans in one form, with their Markdown files read.
 
-import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf, type Problem } from "../core/failure.ts";
 import { didYouMean } from "../core/names.ts";
-import { formatSize } from "../core/units.ts";
+import { readText } from "../files/text.ts";
 import { type Plan, type PlanSettings, planSchema, type WrittenPlan } from "./settings.ts";
 
 const LARGEST = 1e6;
@@ -27,20 +26,10 @@ function toPlan(name: string, { steps, bulk, ...rest }: WrittenPlan, places: str
   return { name, ...rest, steps: full };
 }
 
-function readText(path: string): string {
-  const size = statSync(path, { throwIfNoEntry: false })?.size;
-  if (size === undefined) throw new Error("there is no such file. Give a Markdown file, or `description` and `steps`.");
-  if (size > LARGEST) throw new Error(`it is larger than ${formatSize(LARGEST)}.`);
-  const bytes = readFileSync(path);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    throw new Error("it is not UTF-8 text. Save it as UTF-8.");
-  }
-}
-
 async function readPlan(name: string, path: string, shown: string): Promise<Plan> {
-  const { raw, lines } = (await import("./markdown.ts")).parseMarkdownPlan(readText(path));
+  const text = readText(path, LARGEST);
+  if (text === undefined) throw new Error("there is no such file. Give a Markdown file, or `description` and `steps`.");
+  const { raw, lines } = (await import("./markdown.ts")).parseMarkdownPlan(text);
   const { data, error } = planSchema.safeParse(raw);
   const places = lines.map((line) => `${shown}:${line}`);
   if (data) return toPlan(name, data, places);

@@ -2,9 +2,7 @@
 
 import { isObject } from "../core/json.ts";
 import { nearest } from "../core/names.ts";
-import type { Catalog } from "../core/operator.ts";
-
-export type Lookup = Pick<Catalog, "get" | "all" | "awaits">;
+import type { Lookup } from "../core/operator.ts";
 
 export interface Mentions {
   /** The tools that the step says to call, in order. */

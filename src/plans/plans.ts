@@ -3,12 +3,11 @@
 
 import type { Problem } from "../core/failure.ts";
 import type { JournalEntry } from "../core/journal.ts";
-import type { Operator } from "../core/operator.ts";
+import type { Lookup, Operator } from "../core/operator.ts";
 import { conversationKey } from "../kernel/call/turns.ts";
 import type { AgentSettings } from "../kernel/settings.ts";
 import { callsOf } from "./evidence.ts";
 import { type LinkedPlan, linkPlans, planProblems } from "./link.ts";
-import type { Lookup } from "./mentions.ts";
 import { advance, latestRun, type Move, type PlansHost, start } from "./progress.ts";
 import { NEXT_STEP, presentStep, type RunView, runs, started, viewOf } from "./run.ts";
 import type { Plan } from "./settings.ts";

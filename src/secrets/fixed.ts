@@ -1,8 +1,8 @@
 // Credentials that are written in the config: headers, a bearer token, a password or an API key.
 
 import type { Authorization, Credential, Service } from "../core/connection.ts";
+import { unusable } from "../core/failure.ts";
 import { credentialsInHeader } from "../core/redaction/credentials.ts";
-import { unusable } from "./keeping.ts";
 
 const SENDABLE = /^[\t -~\x80-\xff]*$/;
 

@@ -1,11 +1,11 @@
 // Named secrets, sealed in the store. Every process holds a live copy, so that a call reads one without a query,
 // a rotation needs no restart, and the scrubber knows each value before anything can echo it.
 
-import { RequestError } from "../core/failure.ts";
+import { RequestError, unusable } from "../core/failure.ts";
 import { didYouMean } from "../core/names.ts";
 import { table } from "../core/records.ts";
 import { SHORTEST_SECRET } from "../core/redaction/scrubber.ts";
-import { type Keeping, unusable } from "./keeping.ts";
+import type { Keeping } from "./keeping.ts";
 import { mirrorSealed } from "./sealed.ts";
 
 /** Requests that cannot be carried out throw `RequestError`. No method gives a value back. */

@@ -4,7 +4,6 @@
 import { compareShapes } from "../core/contract/compare.ts";
 import { shapeOf } from "../core/contract/shape/read.ts";
 import { ANY, type Case, fieldOf, itemOf, type Shape, union } from "../core/contract/shape/shape.ts";
-import { sentence } from "../core/expression/check.ts";
 import { compileNode } from "../core/expression/compile.ts";
 import { type Fact, factsOf } from "../core/expression/facts.ts";
 import { asJson, Inference, type Inferred, unlisted } from "../core/expression/infer.ts";
@@ -12,6 +11,7 @@ import { childrenOf, type Node } from "../core/expression/parse.ts";
 import { parseSource, parseTemplate } from "../core/expression/template.ts";
 import { messageOf, type Problem } from "../core/failure.ts";
 import { type JsonObject, stringifyJson } from "../core/json.ts";
+import { sentence } from "../core/text/phrases.ts";
 import type { Evaluate } from "./program.ts";
 
 export type Scope = Readonly<Record<string, Shape>>;

@@ -3,13 +3,12 @@
 
 import { shapeOf } from "../core/contract/shape/read.ts";
 import { didYouMean } from "../core/names.ts";
-import type { Catalog } from "../core/operator.ts";
+import type { Lookup } from "../core/operator.ts";
 import { link, type Resolve, unknownCallee } from "./link.ts";
 import { type Callee, calleesOf, type Program } from "./program.ts";
 import type { Version } from "./recipe.ts";
 
 export type Programs = ReadonlyMap<Version, Program>;
-export type Lookup = Pick<Catalog, "get" | "all" | "awaits">;
 
 const sameCallee = (a: Callee, b: Callee | string) =>
   typeof b !== "string" &&

@@ -1,11 +1,11 @@
 // The one entry to skills and chains. `build` makes operators of them for the catalog as it is now, and `inspect`
 // answers questions about them against any catalog, real or supposed, without running or recording anything.
 
-import { Failure, type Problem } from "../core/failure.ts";
-import type { Operator } from "../core/operator.ts";
+import { type Problem, unusable } from "../core/failure.ts";
+import type { Lookup, Operator } from "../core/operator.ts";
 import { type ExampleResult, runExamples } from "./examples.ts";
 import { mermaid, type OutlineStep, outline } from "./graph.ts";
-import { type Lookup, linkAll, type Programs } from "./linker.ts";
+import { linkAll, type Programs } from "./linker.ts";
 import { calleesOf, type Program } from "./program.ts";
 import type { Version } from "./recipe.ts";
 import { run } from "./run.ts";
@@ -91,13 +91,7 @@ export async function openSkills(settings: SkillsSettings, host: SkillsHost): Pr
       earlier,
       uses: [...new Set(calleesOf(program.steps).map(({ name }) => name))],
       async run(input, context) {
-        if (reason && !context.resumed) {
-          throw new Failure(`${recipe.name} cannot start. ${reason}`, {
-            code: "unavailable",
-            delivery: "unsent",
-            transient: false,
-          });
-        }
+        if (reason && !context.resumed) throw unusable(`${recipe.name} cannot start. ${reason}`);
         if (!pinned.has(recipe)) await pinVersion(recipe, host).then(() => pinned.add(recipe));
         return run(program, input, context);
       },

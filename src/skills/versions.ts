@@ -1,7 +1,7 @@
 // A version never changes once it has run. Its recipe goes into the store before its first step, which is also how
 // an older version stays callable, and how a paused run finishes, after the config has moved on.
 
-import { Failure, type Problem } from "../core/failure.ts";
+import { type Problem, unusable } from "../core/failure.ts";
 import { canonicalJson, parseJson, stringifyJson } from "../core/json.ts";
 import { type Records, table, type Vault } from "../core/records.ts";
 import { type Recipe, readVersions, type Version } from "./recipe.ts";
@@ -19,7 +19,7 @@ const idOf = ({ name, version }: Recipe) => `${name}@${version}`;
 const differ = (a: Recipe, b: Recipe) =>
   canonicalJson({ ...a, description: "" }) !== canonicalJson({ ...b, description: "" });
 
-/** What was sealed under a key that has since been lost is as good as gone. */
+/** A damaged record must not keep the config from loading. */
 function unseal(vault: Vault, sealed: string): Recipe | undefined {
   try {
     return parseJson(vault.open(sealed)) as Recipe;
@@ -68,6 +68,5 @@ export async function pinVersion(recipe: Recipe, { records, vault }: SkillsHost)
     if (!stored) tx.put(ran, idOf(recipe), { recipe: sealed, at: tx.now });
     return stored ?? recipe;
   });
-  if (differ(first, recipe))
-    throw new Failure(edited(recipe), { code: "unavailable", delivery: "unsent", transient: false });
+  if (differ(first, recipe)) throw unusable(edited(recipe));
 }

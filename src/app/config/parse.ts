@@ -1,6 +1,7 @@
 // Checks a config's shape, and says each mistake as its author would want to hear it.
 
 import type * as z from "zod";
+import { propertiesOf } from "../../core/contract/schema.ts";
 import type { Problem } from "../../core/failure.ts";
 import { isObject } from "../../core/json.ts";
 import { didYouMean } from "../../core/names.ts";
@@ -31,7 +32,7 @@ function keysAt(schema: unknown, path: Path): string[] {
   const branches = schema.anyOf ?? schema.oneOf ?? schema.allOf;
   if (Array.isArray(branches)) return [...new Set(branches.flatMap((branch) => keysAt(branch, path)))];
   const [key, ...rest] = path;
-  const properties = isObject(schema.properties) ? schema.properties : {};
+  const properties = propertiesOf(schema);
   if (key === undefined) return Object.keys(properties);
   return keysAt(typeof key === "number" ? schema.items : (properties[key] ?? schema.additionalProperties), rest);
 }

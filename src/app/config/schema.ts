@@ -3,13 +3,13 @@
 import * as z from "zod";
 import { operatorSettings } from "../../core/settings.ts";
 import { embedderSettings } from "../../embedders/settings.ts";
-import { modelSettings } from "../../faces/chat/settings.ts";
-import { httpSettings } from "../../faces/http/settings.ts";
 import { kernelSettings } from "../../kernel/settings.ts";
 import { planSettings } from "../../plans/settings.ts";
 import { reviewSettings } from "../../review/settings.ts";
 import { jwtSettings } from "../../secrets/jwt/settings.ts";
 import { chainSettings, skillSettings } from "../../skills/settings.ts";
+import { httpSettings } from "./http.ts";
+import { modelSettings } from "./model.ts";
 import { anySourceSettings } from "./source-kinds.ts";
 
 export const spaceSchema = z.strictObject({

@@ -1,9 +1,8 @@
 // Reads a config file, and keeps its positions so that any later problem can name a line.
 
-import { readFileSync, statSync } from "node:fs";
 import { isMap, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import { ConfigError, messageOf, type Problem } from "../../core/failure.ts";
-import { formatSize } from "../../core/units.ts";
+import { readText } from "../../files/text.ts";
 
 export interface ConfigFile {
   raw: unknown;
@@ -27,17 +26,14 @@ function hintFor(line: string): string {
 export function readConfigFile(path: string, shown: string): ConfigFile {
   const fail = (message: string, line?: number) =>
     new ConfigError([{ path: [], message }], () => (line ? `${shown}:${line}` : shown));
-  let text: string;
+  let read: string | undefined;
   try {
-    if (statSync(path).size > LARGEST) throw new Error(`it is larger than ${formatSize(LARGEST)}`);
-    text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    read = readText(path, LARGEST);
   } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    if (code === "ENOENT") throw fail("there is no such file. Run `toolkernel init` to write one.");
-    throw fail(
-      error instanceof TypeError ? "it is not UTF-8 text. Save it as UTF-8." : `it cannot be read: ${messageOf(error)}`,
-    );
+    throw fail(messageOf(error));
   }
+  if (read === undefined) throw fail("there is no such file. Run `toolkernel init` to write one.");
+  const text = read;
   const lines = new LineCounter();
   const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
   const failAt = (message: string, offset: number) => {

@@ -5,6 +5,7 @@ import type { ErrorObject } from "ajv";
 import { isObject, type JsonObject } from "../json.ts";
 import { didYouMean } from "../names.ts";
 import type { Issue } from "../operator.ts";
+import { cut, withArticle } from "../text/phrases.ts";
 import type { Fault } from "./compile.ts";
 import { FORMATS } from "./formats.ts";
 import { fieldPath, listOf, propertiesOf, typesOf, unescapePointer } from "./schema.ts";
@@ -19,9 +20,8 @@ interface Found extends Issue {
 
 export const MOST_ISSUES = 20;
 
-const clip = (text: string, length: number) => (text.length > length ? `${text.slice(0, length)}…` : text);
-const show = (value: unknown) => clip(JSON.stringify(value), 60);
-const aType = (type: string) => (type === "null" ? type : `${/^[aeiou]/.test(type) ? "an" : "a"} ${type}`);
+const show = (value: unknown) => cut(JSON.stringify(value), 60);
+const aType = (type: string) => (type === "null" ? type : withArticle(type));
 const count = (amount: number, what: string) => `${amount} ${what}${amount === 1 ? "" : "s"}`;
 
 function listed(items: string[], last: string): string {
@@ -40,7 +40,7 @@ function choice(path: string, choices: string[], got?: string): Found {
 }
 
 export function unknownField(parent: string, name: string, known: string[]): Issue {
-  const names = known.map((field) => clip(field, 60));
+  const names = known.map((field) => cut(field, 60));
   const others = names.length === 0 ? "" : ` The fields are ${listed(names, "and")}.`;
   return { path: fieldPath(parent, name), message: `unknown field.${didYouMean(name, names) || others}` };
 }
@@ -62,7 +62,7 @@ function expectation({ keyword, params }: ErrorObject): string {
   }
   switch (keyword) {
     case "pattern":
-      return `expected text that matches ${clip(params.pattern, 120)}`;
+      return `expected text that matches ${cut(params.pattern, 120)}`;
     case "format":
       return `expected the ${params.format} format, such as ${FORMATS[params.format]?.example}`;
     case "contains": {
@@ -98,7 +98,7 @@ function explainUnion(branches: Found[][], path: string): Found[] {
   const tagged = sameKind.filter((_, index) => !tags[index]);
   const likely = (tagged.length > 0 ? tagged : sameKind).toSorted((a, b) => a.length - b.length);
   const best = likely.filter((branch) => branch.length === likely[0]?.length);
-  const ways = [...new Set(best.map((branch) => clip(describeIssues(branch.slice(0, 2)), 160)))];
+  const ways = [...new Set(best.map((branch) => cut(describeIssues(branch.slice(0, 2)), 160)))];
   if (ways.length === 1) return best[0] ?? [];
   return [{ path, message: `fits none of the allowed forms. Mend one of: (${ways.slice(0, 4).join(") or (")})` }];
 }

@@ -2,8 +2,10 @@
 // Everything that reads or rewrites schemas goes through here, so that a field named `type` is never taken for
 // the keyword.
 
+import { unescape as percentDecode } from "node:querystring";
 import { isObject, type JsonObject } from "../json.ts";
 import type { JsonSchema } from "../operator.ts";
+import { cut } from "../text/phrases.ts";
 
 /** Draft 06 is read as 07, which only adds to it. */
 export type Draft = 4 | 7 | 2019 | 2020;
@@ -69,7 +71,7 @@ export function resolvePointer(root: JsonSchema, ref: string): JsonSchema | unde
   if (!isPointer(ref)) return undefined;
   let at: unknown = root;
   for (const part of ref.split("/").slice(1)) {
-    const key = unescapePointer(part.includes("%") ? unescapeUri(part) : part);
+    const key = unescapePointer(part.includes("%") ? percentDecode(part) : part);
     if (typeof at !== "object" || at === null || !Object.hasOwn(at, key)) return undefined;
     at = (at as JsonObject)[key];
   }
@@ -77,14 +79,6 @@ export function resolvePointer(root: JsonSchema, ref: string): JsonSchema | unde
 }
 
 export const unescapePointer = (part: string) => part.replaceAll("~1", "/").replaceAll("~0", "~");
-
-function unescapeUri(part: string): string {
-  try {
-    return decodeURIComponent(part);
-  } catch {
-    return part;
-  }
-}
 
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const propertiesOf = (node: JsonObject): JsonObject => (isObject(node.properties) ? node.properties : {});
@@ -96,7 +90,7 @@ export const typesOf = (node: JsonObject): string[] =>
 /** The path of a field or an item, as `body.items[2].sku`. A name is cut short, as the caller may have made it up. */
 export function fieldPath(parent: string, key: string | number): string {
   if (typeof key === "number") return `${parent}[${key}]`;
-  const name = key.length > 60 ? `${key.slice(0, 60)}…` : key;
+  const name = cut(key, 60);
   if (!/^[\p{L}\p{N}_$@…-]+$/u.test(name)) return `${parent}[${JSON.stringify(name)}]`;
   return parent ? `${parent}.${name}` : name;
 }

@@ -4,6 +4,7 @@ import { shapeOf } from "../contract/shape/read.ts";
 import { toSchema } from "../contract/shape/write.ts";
 import { messageOf } from "../failure.ts";
 import type { JsonSchema } from "../operator.ts";
+import { sentence } from "../text/phrases.ts";
 import { Inference } from "./infer.ts";
 import { parseSource } from "./template.ts";
 
@@ -26,5 +27,3 @@ export function checkExpression(
     return { type: {}, problems: [messageOf(error)] };
   }
 }
-
-export const sentence = (clause: string) => (/[.?]$/.test(clause) ? clause : `${clause}.`);

@@ -1,7 +1,8 @@
 // Expressions work on the JSON that they are given, with no conversion on the way in or out. Three other kinds of
 // value exist only in mid-expression (exact numbers, timestamps, durations); `undefined` is an absent optional.
 
-import { isExact, isObject, type JsonObject, markExact, stringifyJson } from "../json.ts";
+import { isExact, isObject, type JsonObject, markExact, textOf } from "../json.ts";
+import { withArticle } from "../text/phrases.ts";
 import { compareNumbers, Exact, isNumeric } from "./numbers.ts";
 
 export class Duration {
@@ -25,8 +26,7 @@ export function kindOf(value: unknown): Kind | "absent" {
 }
 
 /** A kind as a message names it. */
-export const aKind = (kind: string) =>
-  kind === "null" || kind === "absent" ? kind : `${/^[aeiou]/.test(kind) ? "an" : "a"} ${kind}`;
+export const aKind = (kind: string) => (kind === "null" || kind === "absent" ? kind : withArticle(kind));
 
 export function read(holder: object, key: string | number): unknown {
   if (!Object.hasOwn(holder, key)) return undefined;
@@ -81,7 +81,4 @@ export function equal(a: unknown, b: unknown): boolean {
   return keys.length === keysOf(b).length && keys.every((key) => equal(read(a, key), read(b, key)));
 }
 
-export function toText(value: unknown): string {
-  const json = toJson(value);
-  return typeof json === "string" ? json : stringifyJson(json);
-}
+export const toText = (value: unknown) => textOf(toJson(value));

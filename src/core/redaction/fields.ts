@@ -1,6 +1,7 @@
 // `mask` and `omit`: fields hidden by name. A path matches wherever it fits, because the same record comes back
 // alone, in a list, in an error and as JSON inside a text block, and a miss would be a leak.
 
+import { propertiesOf, resolvePointer } from "../contract/schema.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { jsonEscaped } from "./encodings.ts";
 import { Needles, REDACTED } from "./needles.ts";
@@ -56,9 +57,9 @@ export class Fields {
       const route = JSON.stringify(begun);
       if (seen.has(route)) return;
       routes.set(node, seen.set(route, begun));
-      if (typeof node.$ref === "string") visit(resolve(copy, node.$ref), begun);
+      if (typeof node.$ref === "string") visit(resolvePointer(copy, node.$ref), begun);
       for (const keyword of SUBSCHEMAS) visit(node[keyword], begun);
-      const named = Object.entries(isObject(node.properties) ? node.properties : {});
+      const named = Object.entries(propertiesOf(node));
       const unnamed = [node.additionalProperties, Object.values(node.patternProperties ?? {})];
       for (const [key, field] of [...named, ["*", unnamed] as const]) {
         const next = this.#step(begun, key);
@@ -102,15 +103,6 @@ export class Fields {
       return mark;
     });
   }
-}
-
-function resolve(root: JsonObject, reference: string): unknown {
-  if (!reference.startsWith("#")) return undefined;
-  const keys = reference.split("/").slice(1);
-  return keys.reduce<unknown>(
-    (node, key) => (node as JsonObject | undefined)?.[key.replaceAll("~1", "/").replaceAll("~0", "~")],
-    root,
-  );
 }
 
 /** Hides the values that `Fields` found where prose repeats them. Keys, and the shape of content blocks, stay. */

@@ -1,7 +1,7 @@
 // The one walk that redaction makes over a value. It copies only the objects on the way to a change, so a value
 // with nothing to hide comes back as itself.
 
-import { type JsonObject, keepExact, parseJson, stringifyJson } from "../json.ts";
+import { documentIn, type JsonObject, keepExact, stringifyJson } from "../json.ts";
 
 /** What `item` returns to drop a field. */
 export const DROP = Symbol("drop");
@@ -50,13 +50,8 @@ export const isBinary = (holder: object, key: string | undefined) =>
 
 /** Applies `change` to the JSON document that `text` holds. Undefined when it holds none. */
 export function rewriteDocument(text: string, change: (document: unknown) => unknown): string | undefined {
-  if (!/^\s*[[{]/.test(text)) return undefined;
-  let document: unknown;
-  try {
-    document = parseJson(text);
-  } catch {
-    return undefined;
-  }
+  const document = documentIn(text);
+  if (document === undefined) return undefined;
   const next = change(document);
   return next === document ? text : stringifyJson(next, /^\s*.\r?\n( +)/.exec(text)?.[1]?.length);
 }

@@ -5,6 +5,7 @@ import { draftOf, isPointer, mapSubschemas, propertiesOf, typesOf } from "../../
 import { isObject, type JsonObject } from "../../core/json.ts";
 import type { Listing } from "../../core/operator.ts";
 import type { Agent } from "../../kernel/api.ts";
+import { descriptionOf } from "../operator-view.ts";
 
 export interface ToolDefinition {
   name: string;
@@ -59,9 +60,6 @@ function schemaOf(input: JsonObject): ToolDefinition["schema"] {
   const shared = { ...(isObject($defs) && { $defs }), ...(isObject(definitions) && { definitions }) };
   return { type: "object", properties: { input: inner }, required: ["input"], ...shared };
 }
-
-export const descriptionOf = ({ status, settings: { replacedBy }, contract: { description } }: Listing) =>
-  status === "deprecated" ? `Deprecated${replacedBy ? `: use ${replacedBy}` : ""}. ${description}` : description;
 
 /** MCP Apps lets a tool be for its widget alone. */
 function isForModels({ contract }: Listing): boolean {

@@ -7,7 +7,7 @@ import type { KernelConfig, KernelOptions } from "../../app/types.ts";
 import { isStandard, jsonSchemaOf } from "../../core/contract/standard.ts";
 import { type Definition, defineOperator } from "../../core/define.ts";
 import { Failure, Rejection } from "../../core/failure.ts";
-import { type JsonObject, parseJson } from "../../core/json.ts";
+import { documentIn, type JsonObject } from "../../core/json.ts";
 import type { Agent } from "../../kernel/api.ts";
 import { definitionsOf } from "./definitions.ts";
 import { governed } from "./governed.ts";
@@ -32,15 +32,6 @@ export function toLangChain(agent: Agent, options?: ToolOptions): DynamicStructu
   });
 }
 
-/** LangChain turns a result into JSON text. As data again, its fields can be masked, omitted and costed. */
-function readResult(text: string): unknown {
-  try {
-    return /^[{[]/.test(text) ? parseJson(text) : text;
-  } catch {
-    return text;
-  }
-}
-
 async function definitionOf(tool: StructuredToolInterface): Promise<Definition> {
   const { name, description, schema } = tool;
   // What a caller sends, which is not what the tool is given where the schema has defaults or conversions.
@@ -55,7 +46,8 @@ async function definitionOf(tool: StructuredToolInterface): Promise<Definition> 
       });
       if (!ToolMessage.isInstance(answer)) return answer;
       if (answer.status === "error") throw new Failure(answer.text);
-      return typeof answer.content === "string" ? readResult(answer.content) : answer.content;
+      // LangChain turns a result into JSON text. As data again, its fields can be masked, omitted and costed.
+      return typeof answer.content === "string" ? (documentIn(answer.content) ?? answer.content) : answer.content;
     },
   });
 }

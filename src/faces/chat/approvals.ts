@@ -1,13 +1,11 @@
 // Calls that wait for a person. The model has no part in deciding them: an answer comes from the program's own
 // `confirm`, or through the Space, and nothing that the model writes is read as one.
 
-import { RequestError } from "../../core/failure.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { Agent, Approval, Decision, Space } from "../../kernel/api.ts";
+import { approvalsFor, LOOK_AGAIN_MS, unlessDecided } from "../approvals.ts";
 
 export type Answer = boolean | { approve: boolean; reason?: string | undefined; by?: string | undefined };
-
-const LOOK_AGAIN_MS = 500;
 
 /**
  * Whether whoever holds this agent's token may decide a call of its chat. That is so where the chat alone asked, as the
@@ -20,14 +18,6 @@ export async function decide(space: Space, id: string, answer: Answer): Promise<
   const { approve, by = "chat", reason } = typeof answer === "object" ? answer : { approve: answer };
   const decision: Decision = { by, reason };
   return approve === true ? space.approve(id, decision) : space.reject(id, decision);
-}
-
-/** What a pending call waits for: its own approval, or those of its steps. */
-async function approvalsFor(space: Space, call: string): Promise<Approval[]> {
-  const own = await space.approval(call);
-  if (own) return [own];
-  const { results } = await space.calls({ parent: call, status: "pending", limit: 1000 });
-  return (await Promise.all(results.map(({ id }) => approvalsFor(space, id)))).flat();
 }
 
 export interface Waiting {
@@ -52,10 +42,7 @@ export async function seeThrough(first: Outcome, { space, caller, signal, waitMs
       asked.add(approval.id);
       const answer = await ask(approval);
       if (answer === undefined || signal.aborted) continue;
-      await decide(space, approval.id, answer).catch((thrown) => {
-        // An admin decided first, or it expired: the call's outcome says which.
-        if (!(thrown instanceof RequestError)) throw thrown;
-      });
+      await decide(space, approval.id, answer).catch(unlessDecided);
       decided = true;
       deadline = Date.now() + waitMs;
     }

@@ -3,6 +3,7 @@
 
 import { randomUUID } from "node:crypto";
 import { EventEmitter, on } from "node:events";
+import { modelSettings } from "../../app/config/model.ts";
 import type { Tenant } from "../../app/types.ts";
 import { RequestError } from "../../core/failure.ts";
 import type { Agent, Approval, Worker } from "../../kernel/api.ts";
@@ -11,7 +12,6 @@ import { type Answer, holderMayDecide } from "./approvals.ts";
 import { Conversation, trimmed } from "./conversation.ts";
 import type { ChatEnd, ChatEvent } from "./events.ts";
 import type { Model } from "./model.ts";
-import { modelSettings } from "./settings.ts";
 
 export interface ChatOptions {
   /** It can be left out where there is only one. */

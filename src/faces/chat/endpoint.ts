@@ -3,14 +3,15 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
+import type { ModelSettings } from "../../app/config/model.ts";
 import { retryAfterMs } from "../../core/clock.ts";
 import type { Credentials } from "../../core/connection.ts";
 import { messageOf, toFailure } from "../../core/failure.ts";
 import { stringifyJson } from "../../core/json.ts";
-import { fetchOut } from "../../network/proxy.ts";
+import { cut } from "../../core/text/phrases.ts";
+import { apiRoute } from "../../network/openai-api.ts";
 import { openAiTool } from "../adapters/definitions.ts";
 import type { Message, Model, ModelRequest, ToolCall } from "./model.ts";
-import type { ModelSettings } from "./settings.ts";
 
 interface Piece {
   content?: string | null;
@@ -87,15 +88,11 @@ async function readAnswer(response: Response, onPiece: ModelRequest["onPiece"]):
 }
 
 export function endpointModel(settings: ModelSettings, credentials: Credentials): Model {
-  const url = new URL(settings.url);
-  url.pathname = url.pathname.replace(/(\/chat\/completions)?\/*$/, "/chat/completions");
+  const { url, post } = apiRoute(settings, "/chat/completions", credentials);
   const failure = (what: string, thrown: unknown) =>
     new Error(`The model at ${url.origin} ${what}: ${messageOf((thrown as Error).cause ?? thrown)}`);
 
   return async ({ system, messages, tools, wordsOnly, signal, onPiece }) => {
-    const headers = new Headers({ "content-type": "application/json" });
-    if (settings.apiKey) headers.set("authorization", `Bearer ${credentials.expand(settings.apiKey)}`);
-    for (const [name, value] of Object.entries(settings.headers)) headers.set(name, credentials.expand(value));
     const body = stringifyJson({
       stream: true,
       ...(settings.params.stream !== false && { stream_options: { include_usage: true } }),
@@ -105,13 +102,11 @@ export function endpointModel(settings: ModelSettings, credentials: Credentials)
       ...(tools.length > 0 && { tools: tools.map(openAiTool), ...(wordsOnly && { tool_choice: "none" }) }),
     });
     for (let attempt = 1; ; attempt++) {
-      const response = await fetchOut(url, { method: "POST", headers, body, redirect: "error", signal }).catch(
-        (thrown) => {
-          // llama.cpp, for one, closes a kept connection just as it is used again.
-          if (attempt < ATTEMPTS && toFailure(thrown).code === "unavailable") return undefined;
-          throw failure("did not answer", thrown);
-        },
-      );
+      const response = await post(body, signal).catch((thrown) => {
+        // llama.cpp, for one, closes a kept connection just as it is used again.
+        if (attempt < ATTEMPTS && toFailure(thrown).code === "unavailable") return undefined;
+        throw failure("did not answer", thrown);
+      });
       if (!response) continue;
       if (response.ok) {
         return readAnswer(response, onPiece).catch((thrown) =>
@@ -122,7 +117,7 @@ export function endpointModel(settings: ModelSettings, credentials: Credentials)
       const said = credentials.scrub(await response.text().catch(() => ""));
       const waitMs = retryAfterMs(response.headers.get("retry-after")) ?? 500 * attempt;
       if (attempt === ATTEMPTS || waitMs > 30_000 || (response.status !== 429 && response.status < 500)) {
-        throw failure(`answered ${response.status}`, said.length > 400 ? `${said.slice(0, 400)}…` : said);
+        throw failure(`answered ${response.status}`, cut(said, 400));
       }
       await sleep(waitMs, undefined, { signal });
     }

@@ -20,12 +20,12 @@ export function readOptions<Schema extends z.ZodObject>(schema: Schema, options:
   throw new UsageError(describeProblems(result.error, (field) => `--${field}`));
 }
 
-async function readStdin(limit: number): Promise<Buffer> {
+export async function readStdin(limit: number, tooLarge: string): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of process.stdin) {
     size += chunk.length;
-    if (size > limit) throw new UsageError(`The input is larger than ${formatSize(limit)} (limits.input).`);
+    if (size > limit) throw new UsageError(tooLarge);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
@@ -33,13 +33,22 @@ async function readStdin(limit: number): Promise<Buffer> {
 
 /** A JSON argument; `-` reads it from standard input, up to `limit` bytes. */
 export async function readJsonArgument(argument: string, limit: number): Promise<unknown> {
-  const piped = argument === "-" ? await readStdin(limit) : undefined;
+  const piped =
+    argument === "-"
+      ? await readStdin(limit, `The input is larger than ${formatSize(limit)} (limits.input).`)
+      : undefined;
   try {
     return parseJson(piped ? new TextDecoder("utf-8", { fatal: true }).decode(piped) : argument);
   } catch (thrown) {
     const hint = piped ? "" : ` Quote it for the shell, as in '{"id": "c_1"}', or give - and pipe it in.`;
     throw new UsageError(`The input is not valid JSON: ${messageOf(thrown)}.${hint}`);
   }
+}
+
+/** The words of a command line, without the quotes that hold them together. */
+export function wordsOf(line: string): string[] {
+  const words = line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
+  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
 }
 
 function userName(): string {

@@ -1,7 +1,7 @@
 // What every command is given: the shared options, a way to open the kernel, and the two output streams.
 
 import { resolve } from "node:path";
-import { CommanderError } from "commander";
+import { type Command, CommanderError } from "commander";
 import type { Kernel, KernelOptions, Tenant } from "../../app/types.ts";
 import { LONGEST_TIMER_MS } from "../../core/clock.ts";
 import { stringifyJson } from "../../core/json.ts";
@@ -129,3 +129,6 @@ export class Cli {
     for (const close of this.#closers.splice(0).reverse()) await close();
   }
 }
+
+/** What a command's file exports: it adds the arguments, the options and the action. */
+export type Define = (command: Command, cli: Cli) => void;

@@ -1,11 +1,7 @@
 // Every command, as `--help` lists it. A command's file is imported only when it is named, so that none of them
 // pays for another's libraries.
 
-import type { Command } from "commander";
-import type { Cli } from "./cli.ts";
-
-/** What a command's file exports: it adds the arguments, the options and the action. */
-export type Define = (command: Command, cli: Cli) => void;
+import type { Define } from "./cli.ts";
 
 type Entry = [name: string, summary: string, load: () => Promise<{ define: Define }>];
 

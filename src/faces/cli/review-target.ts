@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import type { Reviewable } from "../../review/reviewable.ts";
+import { wordsOf } from "./arguments.ts";
 import type { Cli } from "./cli.ts";
 
 export interface Target {
@@ -31,8 +32,7 @@ function sourceOf({ server, openapi, baseUrl, module }: Target): [name: string, 
   if (module !== undefined) return ["module", { module: resolve(module) }];
   if (server === undefined) return undefined;
   if (isUrl(server)) return ["server", { url: server }];
-  const words = server.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
-  const [command = "", ...args] = words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
+  const [command = "", ...args] = wordsOf(server);
   return ["server", { command, args, cwd: process.cwd(), trusted: true }];
 }
 

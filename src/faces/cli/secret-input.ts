@@ -4,6 +4,7 @@ import { isUtf8 } from "node:buffer";
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
 import { LONGEST_SECRET } from "../../secrets/secrets.ts";
+import { readStdin } from "./arguments.ts";
 import { type Cli, UsageError } from "./cli.ts";
 
 async function promptFor(what: string, cli: Cli): Promise<string> {
@@ -19,14 +20,7 @@ async function promptFor(what: string, cli: Cli): Promise<string> {
 }
 
 async function readPiped(): Promise<string> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of process.stdin) {
-    bytes += chunk.length;
-    if (bytes > LONGEST_SECRET * 4) throw new UsageError(`A secret can have at most ${LONGEST_SECRET} characters.`);
-    chunks.push(chunk);
-  }
-  const value = Buffer.concat(chunks);
+  const value = await readStdin(LONGEST_SECRET * 4, `A secret can have at most ${LONGEST_SECRET} characters.`);
   if (!isUtf8(value) || value.includes(0)) throw new UsageError("A secret must be UTF-8 text.");
   return new TextDecoder().decode(value);
 }

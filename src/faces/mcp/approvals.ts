@@ -1,11 +1,13 @@
 // `approvals: client`: the person at the agent's own client decides, through a form that the model never sees.
 // What a 2026 client carries between rounds is sealed, so any process that has the key can take up the answer.
 
-import { RequestError } from "../../core/failure.ts";
 import { isObject, type JsonObject, stringifyJson } from "../../core/json.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { Approval } from "../../kernel/api.ts";
-import type { Caller, Exchange } from "./exchange.ts";
+import { approvalsFor, LOOK_AGAIN_MS, unlessDecided } from "../approvals.ts";
+import { visibleJson } from "../visible.ts";
+import type { Caller } from "./caller.ts";
+import type { Exchange } from "./exchange.ts";
 import { capabilityLacking } from "./protocol.ts";
 import { bindingOf, inputResponses, STATE_LIFE_MS, staleState } from "./rounds.ts";
 
@@ -16,7 +18,6 @@ const STATE_PREFIX = "approval.";
 const LONGEST_ARGUMENTS = 20_000;
 /** An approved call is waited for until just short of the minute that most clients allow a request. */
 const RESULT_WAIT_MS = 50_000;
-export const LOOK_AGAIN_MS = 500;
 
 const requestedSchema = {
   type: "object",
@@ -27,11 +28,8 @@ const requestedSchema = {
   required: ["approve"],
 };
 
-/** Characters that would hide or reorder what the person reads are spelt out. */
-function shown(input: unknown): string {
-  const spell = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return stringifyJson(input, 2).replace(/[\p{Cf}\p{Zl}\p{Zp}\u007f-\u009f]/gu, (found) => found.replace(/./gs, spell));
-}
+/** A client's form may draw any character that has no glyph as nothing, so all of them are spelt out. */
+const shown = (input: unknown) => visibleJson(stringifyJson(input, 2), /[\p{Cf}\p{Zl}\p{Zp}\u007f-\u009f]/gu);
 
 export function approvalForm({ agent, operator, risk, input, rule, cost, budgets }: Approval): JsonObject {
   const lines = [
@@ -44,24 +42,12 @@ export function approvalForm({ agent, operator, risk, input, rule, cost, budgets
   return { message: lines.join("\n"), requestedSchema };
 }
 
-async function belongsTo({ space }: Caller, approval: Approval, call: string): Promise<boolean> {
-  let { parent } = approval;
-  while (parent !== undefined && parent !== call) parent = (await space.entry(parent))?.parent;
-  return parent === call;
-}
-
 /** What this client's person could decide for one of its calls: the call itself, or steps of it. */
 export async function openApprovals({ caller, capabilities }: Exchange, outcome: Outcome): Promise<Approval[]> {
   const { space, agent } = caller;
   if (agent.approvals !== "client" || capabilityLacking(capabilities, "elicitation/create", {})) return [];
   if (outcome.status !== "pending" || (outcome.reason !== "approval" && outcome.reason !== "paused")) return [];
-  const own = await space.approval(outcome.id);
-  const open: Approval[] = [];
-  for (const approval of own ? [own] : await space.approvals()) {
-    if (approval.agent !== agent.name || shown(approval.input).length > LONGEST_ARGUMENTS) continue;
-    if (own || (await belongsTo(caller, approval, outcome.id))) open.push(approval);
-  }
-  return open;
+  return (await approvalsFor(space, outcome.id)).filter(({ input }) => shown(input).length <= LONGEST_ARGUMENTS);
 }
 
 /** Records the person's answer, and returns whether it was one. A form that was closed leaves the call to an admin. */
@@ -69,12 +55,8 @@ export async function decide({ space }: Caller, approval: string, { action, cont
   const { approve, reason } = isObject(content) ? content : ({} as JsonObject);
   if (action !== "decline" && (action !== "accept" || typeof approve !== "boolean")) return false;
   const decision = { by: "client", reason: typeof reason === "string" && reason ? reason.slice(0, 1000) : undefined };
-  try {
-    await (action === "accept" && approve ? space.approve(approval, decision) : space.reject(approval, decision));
-  } catch (thrown) {
-    // An admin decided first, or it expired: the call's outcome says which.
-    if (!(thrown instanceof RequestError)) throw thrown;
-  }
+  const decided = action === "accept" && approve ? space.approve(approval, decision) : space.reject(approval, decision);
+  await decided.catch(unlessDecided);
   return true;
 }
 

@@ -2,6 +2,14 @@
 
 import { messageOf, RequestError } from "../../core/failure.ts";
 import { isExact, isObject, type JsonObject } from "../../core/json.ts";
+import {
+  INTERNAL_ERROR,
+  INVALID_PARAMS,
+  INVALID_REQUEST,
+  METHOD_NOT_FOUND,
+  PARSE_ERROR,
+  SERVER_INFO_KEY,
+} from "../../core/mcp-words.ts";
 import type { BadBody } from "../http/body.ts";
 import { callTool } from "./calls.ts";
 import { encodeResult, type Part, partsOf } from "./encode.ts";
@@ -10,18 +18,7 @@ import { discover, initialize, setLogLevel } from "./handshake.ts";
 import { checkHeaders } from "./headers.ts";
 import { listen, subscribe, unsubscribe } from "./listen.ts";
 import { completePrompt, getPrompt, listPrompts } from "./prompts.ts";
-import {
-  errorMessage,
-  INTERNAL_ERROR,
-  INVALID_PARAMS,
-  INVALID_REQUEST,
-  METHOD_NOT_FOUND,
-  objectParam,
-  PARSE_ERROR,
-  RpcError,
-  SERVER_INFO_KEY,
-  serverInfo,
-} from "./protocol.ts";
+import { errorMessage, objectParam, RpcError, serverInfo } from "./protocol.ts";
 import { completeResource, listResources, listTemplates, readResource } from "./resources.ts";
 import { cancelTask, getTask, taskResult, updateTask } from "./tasks.ts";
 import { listTools } from "./tool-list.ts";

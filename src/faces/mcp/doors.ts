@@ -2,20 +2,18 @@
 // granted, limited, scrubbed and journaled like any call.
 
 import { isObject, type JsonObject, keepExact } from "../../core/json.ts";
+import { INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, RESOURCE_NOT_FOUND } from "../../core/mcp-words.ts";
 import type { Listing } from "../../core/operator.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { Agent } from "../../kernel/api.ts";
 import { outcomeText } from "../outcome-text.ts";
 import type { Exchange, Line } from "./exchange.ts";
 import { callOptions } from "./options.ts";
-import { INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, RESOURCE_NOT_FOUND, RpcError } from "./protocol.ts";
+import { RpcError } from "./protocol.ts";
 import { outcomeMeta, raiseForClient } from "./results.ts";
 
 /** The last list that each door gave. A source that is down still owns what it offered. */
 const lastLists = new WeakMap<Agent, Map<string, { at: number; items: JsonObject[] }>>();
-
-export const doorsOf = (agent: Agent, kind: "resources" | "prompts") =>
-  agent.list().filter((listing) => listing.kind === kind);
 
 export function callDoor(exchange: Exchange, line: Line, door: Listing, method: string, params: JsonObject) {
   const options = { ...callOptions(exchange, line), cut: false, key: undefined, background: false };

@@ -2,38 +2,25 @@
 
 import { randomUUID } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
-import type { Tenant } from "../../app/types.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
-import type { ClientChannel } from "../../core/operator.ts";
-import type { Progress } from "../../core/outcome.ts";
-import type { Agent, CancelSignal } from "../../kernel/api.ts";
-import { Cancellation } from "../../kernel/cancellation.ts";
 import {
   CAPABILITIES_KEY,
-  capabilityLacking,
   INVALID_PARAMS,
   LOG_LEVEL_KEY,
-  LOG_LEVELS,
-  missingCapability,
-  objectParam,
-  type RequestId,
-  RpcError,
   STATELESS_VERSION,
   UNSUPPORTED_VERSION,
   VERSION_KEY,
-} from "./protocol.ts";
-import type { Session } from "./session.ts";
-
-export interface Caller {
-  readonly space: Tenant;
-  readonly agent: Agent;
-}
-
-/** Names a caller within the process. Sessions and waiting calls are bound to it. */
-export const ownerOf = ({ space, agent }: Caller) => `${space.name}\n${agent.name}\n${agent.worker ?? ""}`;
+} from "../../core/mcp-words.ts";
+import type { ClientChannel } from "../../core/operator.ts";
+import type { Progress } from "../../core/outcome.ts";
+import type { CancelSignal } from "../../kernel/api.ts";
+import { Cancellation } from "../../kernel/cancellation.ts";
+import type { Caller } from "./caller.ts";
+import { capabilityLacking, LOG_LEVELS, missingCapability, objectParam, type RequestId, RpcError } from "./protocol.ts";
+import type { Outlet, Session } from "./session.ts";
 
 /** The transport's side of a request. */
-export interface Link {
+export interface Link extends Outlet {
   readonly caller: Caller;
   /** Absent for a 2026 request over HTTP. */
   readonly session: Session | undefined;
@@ -42,8 +29,6 @@ export interface Link {
   readonly gone: CancelSignal;
   /** Aborts when the server begins to stop. Requests that only wait should end then. */
   readonly stopping: CancelSignal;
-  /** Sends a notification or a request ahead of the answer, and returns whether it could. */
-  send(message: JsonObject): boolean;
 }
 
 /** What a running call holds of its caller. */

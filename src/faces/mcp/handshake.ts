@@ -2,18 +2,9 @@
 // that has them may come up, or be granted, after the client has connected.
 
 import type { JsonObject } from "../../core/json.ts";
+import { SESSION_VERSIONS, STATELESS_VERSION, TASKS_EXTENSION } from "../../core/mcp-words.ts";
 import type { Exchange } from "./exchange.ts";
-import {
-  invalidParams,
-  LOG_LEVELS,
-  objectParam,
-  SESSION_VERSIONS,
-  STATELESS_VERSION,
-  serverInfo,
-  TASKS_EXTENSION,
-  textParam,
-  UNCACHED,
-} from "./protocol.ts";
+import { invalidParams, LOG_LEVELS, objectParam, serverInfo, textParam, UNCACHED } from "./protocol.ts";
 import type { Session } from "./session.ts";
 
 const capabilities = {

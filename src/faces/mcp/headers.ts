@@ -2,10 +2,11 @@
 // judge one request while the server ran another.
 
 import type { IncomingHttpHeaders } from "node:http";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { type JsonObject, valueAt } from "../../core/json.ts";
 import { markedArguments } from "../../core/mcp-headers.ts";
+import { HEADER_MISMATCH } from "../../core/mcp-words.ts";
 import type { Exchange } from "./exchange.ts";
-import { HEADER_MISMATCH, RpcError } from "./protocol.ts";
+import { RpcError } from "./protocol.ts";
 
 const NAMED_BY = new Map([
   ["tools/call", "name"],
@@ -57,7 +58,7 @@ export function checkHeaders({ method, params, version, caller }: Exchange, head
   const schema = method === "tools/call" && caller.agent.describe(name)?.contract.input;
   if (!schema) return;
   for (const [header, path] of markedIn(schema)) {
-    const value = path.reduce((holder, key) => (isObject(holder) ? holder[key] : undefined), params.arguments);
+    const value = valueAt(params.arguments, path);
     if ((value !== undefined && value !== null) || header in headers) expectHeader(headers, header, value);
   }
 }

@@ -1,14 +1,13 @@
 // How each era asks to hear of changes: 2025 subscribes within its session, and 2026 holds a request open.
 
 import type { JsonObject } from "../../core/json.ts";
+import { SUBSCRIPTION_KEY } from "../../core/mcp-words.ts";
 import { doorResult } from "./doors.ts";
 import type { Exchange } from "./exchange.ts";
 import { invalidParams, objectParam, RpcError, textParam } from "./protocol.ts";
 import { locate } from "./resources.ts";
 import type { Session } from "./session.ts";
 import { LIST_CHANGES, MOST_SUBSCRIPTIONS, Watch } from "./watch.ts";
-
-const SUBSCRIPTION_KEY = "io.modelcontextprotocol/subscriptionId";
 
 async function follow(exchange: Exchange, watch: Watch, uri: string): Promise<void> {
   if (watch.size >= MOST_SUBSCRIPTIONS) throw invalidParams(`A client may follow ${MOST_SUBSCRIPTIONS} resources.`);

@@ -5,6 +5,7 @@ import * as z from "zod";
 import { didYouMean } from "../../core/names.ts";
 import { priority } from "../../core/settings.ts";
 import type { CallOptions } from "../../kernel/api.ts";
+import { traceIn } from "../trace.ts";
 import type { Exchange, Line } from "./exchange.ts";
 import { invalidParams } from "./protocol.ts";
 
@@ -23,13 +24,6 @@ const KEYS = new Map<string, [keyof CallOptions, z.ZodType]>([
   ["toolkernel/background", ["background", z.boolean()]],
 ]);
 
-function traceOf({ meta, link }: Exchange): CallOptions["trace"] {
-  const { traceparent, tracestate } = (meta.traceparent ? meta : link.headers) ?? {};
-  if (typeof traceparent !== "string" || !/^[\da-f-]{55}$/.test(traceparent)) return undefined;
-  const usable = typeof tracestate === "string" && /^[ -~]{1,512}$/.test(tracestate);
-  return usable ? { traceparent, tracestate } : { traceparent };
-}
-
 export function callOptions(exchange: Exchange, line: Line): CallOptions {
   const options: CallOptions = {
     signal: line.signal,
@@ -37,7 +31,7 @@ export function callOptions(exchange: Exchange, line: Line): CallOptions {
     onProgress: line.onProgress,
     client: line,
     conversation: exchange.link.session?.id,
-    trace: traceOf(exchange),
+    trace: traceIn(exchange.meta.traceparent ? exchange.meta : exchange.link.headers),
     via: "mcp",
     cut: true,
   };

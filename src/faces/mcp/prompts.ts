@@ -2,7 +2,8 @@
 
 import type { JsonObject } from "../../core/json.ts";
 import type { Listing } from "../../core/operator.ts";
-import { callDoor, completeThrough, doorResult, doorsBy, doorsOf, gather, type Offer } from "./doors.ts";
+import { doorsOf } from "./caller.ts";
+import { callDoor, completeThrough, doorResult, doorsBy, gather, type Offer } from "./doors.ts";
 import type { Exchange, Line } from "./exchange.ts";
 import { invalidParams, objectParam, textParam, UNCACHED } from "./protocol.ts";
 import { converse } from "./rounds.ts";

@@ -5,9 +5,10 @@ import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:
 import { type JsonObject, stringifyJson } from "../../core/json.ts";
 import type { CancelSignal } from "../../kernel/api.ts";
 import { Cancellation } from "../../kernel/cancellation.ts";
+import type { Caller } from "./caller.ts";
 import type { Answer } from "./dispatch.ts";
 import { type Part, partsOf } from "./encode.ts";
-import type { Caller, Link } from "./exchange.ts";
+import type { Link } from "./exchange.ts";
 import { BACKLOG_BYTES } from "./protocol.ts";
 import type { Session } from "./session.ts";
 

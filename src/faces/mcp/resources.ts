@@ -2,21 +2,15 @@
 // One that two sources offer is listed once for each, as `toolkernel://<source>/<uri>`, and is refused in its bare form.
 
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { INVALID_PARAMS, RESOURCE_NOT_FOUND } from "../../core/mcp-words.ts";
 import { matches } from "../../core/names.ts";
 import type { Listing } from "../../core/operator.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import { widgetPage } from "../widgets/page.ts";
-import { callDoor, completeThrough, doorResult, doorsBy, doorsOf, gather, upstreamCode } from "./doors.ts";
+import { doorsOf, type Place } from "./caller.ts";
+import { callDoor, completeThrough, doorResult, doorsBy, gather, upstreamCode } from "./doors.ts";
 import type { Exchange, Line } from "./exchange.ts";
-import {
-  INVALID_PARAMS,
-  invalidParams,
-  objectParam,
-  RESOURCE_NOT_FOUND,
-  RpcError,
-  textParam,
-  UNCACHED,
-} from "./protocol.ts";
+import { invalidParams, objectParam, RpcError, textParam, UNCACHED } from "./protocol.ts";
 import { converse } from "./rounds.ts";
 import { widgetResources } from "./widgets.ts";
 
@@ -24,12 +18,6 @@ const RESOURCES = { method: "resources/list", field: "resources", key: "uri" };
 const TEMPLATES = { method: "resources/templates/list", field: "resourceTemplates", key: "uriTemplate" };
 /** How old a list may be, when it is only used to find a URI's source. */
 const maxAgeMs = 10_000;
-
-/** A resource as its own source knows it. */
-export interface Place {
-  door: Listing;
-  uri: string;
-}
 
 const qualified = (door: Listing, uri: unknown) => `toolkernel://${door.source}/${uri}`;
 

@@ -2,10 +2,11 @@
 
 import { checkAside } from "../../core/contract/aside.ts";
 import { isObject, type JsonObject, parseJson, stringifyJson } from "../../core/json.ts";
+import { MISSING_CAPABILITY, STATELESS_VERSION, URL_ELICITATION_REQUIRED } from "../../core/mcp-words.ts";
 import type { Listing } from "../../core/operator.ts";
 import type { ContentBlock, Ok, Outcome } from "../../core/outcome.ts";
 import { dataText, outcomeNotes, outcomeText } from "../outcome-text.ts";
-import { MISSING_CAPABILITY, RpcError, STATELESS_VERSION, URL_ELICITATION_REQUIRED } from "./protocol.ts";
+import { RpcError } from "./protocol.ts";
 import { outputSchema } from "./tool-list.ts";
 
 const OUTCOME_KEY = "toolkernel/outcome";

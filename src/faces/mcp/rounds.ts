@@ -7,7 +7,8 @@ import { canonicalJson, isObject, type JsonObject } from "../../core/json.ts";
 import type { Outcome, Progress } from "../../core/outcome.ts";
 import type { Space } from "../../kernel/api.ts";
 import { Cancellation } from "../../kernel/cancellation.ts";
-import { type Exchange, type Line, ownerOf } from "./exchange.ts";
+import { ownerOf } from "./caller.ts";
+import type { Exchange, Line } from "./exchange.ts";
 import { capabilityLacking, invalidParams, missingCapability, objectParam } from "./protocol.ts";
 
 /** How long a client has to come back with its answers. */

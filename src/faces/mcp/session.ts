@@ -3,10 +3,15 @@
 import { randomUUID } from "node:crypto";
 import { ChurnMap } from "../../core/churn-map.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { SESSION_VERSIONS } from "../../core/mcp-words.ts";
 import type { CancelSignal } from "../../kernel/api.ts";
-import type { Caller, Exchange, Link } from "./exchange.ts";
-import { SESSION_VERSIONS } from "./protocol.ts";
+import type { Caller } from "./caller.ts";
 import { LIST_CHANGES, Watch } from "./watch.ts";
+
+export interface Outlet {
+  /** Sends a notification or a request ahead of any answer, and returns whether it could. */
+  send(message: JsonObject): boolean;
+}
 
 export class Session {
   /** Also the conversation of calls that name none. */
@@ -15,12 +20,12 @@ export class Session {
   capabilities: JsonObject = {};
   logLevel = "info";
   /** The client's requests that have not been answered. */
-  readonly running = new ChurnMap<unknown, Exchange>();
+  readonly running = new ChurnMap<unknown, { signal: { abort(): void } }>();
   readonly #caller: Caller;
   readonly #asked = new Map<unknown, (response: JsonObject) => void>();
   /** Notifications that wait for the client to open its stream, each kept once. */
   readonly #missed = new Map<string, JsonObject>();
-  #stream: Link | undefined;
+  #stream: Outlet | undefined;
   #watch: Watch | undefined;
 
   constructor(caller: Caller, id: string = randomUUID()) {
@@ -48,14 +53,14 @@ export class Session {
   }
 
   /** Sets where notifications that belong to no request go. */
-  attach(stream: Link): void {
+  attach(stream: Outlet): void {
     this.#stream = stream;
     for (const message of this.#missed.values()) stream.send(message);
     this.#missed.clear();
   }
 
   /** Sends the client a request, and withdraws it when any of `signals` aborts. */
-  ask(link: Link, method: string, params: JsonObject, signals: CancelSignal[]): Promise<JsonObject> {
+  ask(link: Outlet, method: string, params: JsonObject, signals: CancelSignal[]): Promise<JsonObject> {
     const id = randomUUID();
     return new Promise((resolve, reject) => {
       const settle = ({ result, error }: JsonObject) => {

@@ -2,7 +2,7 @@
 // a client goes on in the same conversation after a restart or on another node. Few clients recover from a lost session.
 
 import { type Table, table } from "../../core/records.ts";
-import { type Caller, ownerOf } from "./exchange.ts";
+import { type Caller, ownerOf } from "./caller.ts";
 import { Session } from "./session.ts";
 
 type Stored = Pick<Session, "version" | "capabilities"> & { owner: string };

@@ -3,11 +3,13 @@
 
 import type { JournalEntry } from "../../core/journal.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { INTERNAL_ERROR, TASKS_EXTENSION } from "../../core/mcp-words.ts";
 import type { Outcome } from "../../core/outcome.ts";
+import { LOOK_AGAIN_MS } from "../approvals.ts";
 import { outcomeText } from "../outcome-text.ts";
-import { approvalForm, decide, LOOK_AGAIN_MS, openApprovals } from "./approvals.ts";
+import { approvalForm, decide, openApprovals } from "./approvals.ts";
 import type { Exchange } from "./exchange.ts";
-import { INTERNAL_ERROR, invalidParams, missingCapability, RpcError, TASKS_EXTENSION, textParam } from "./protocol.ts";
+import { invalidParams, missingCapability, RpcError, textParam } from "./protocol.ts";
 import { toolResult } from "./results.ts";
 import { inputResponses } from "./rounds.ts";
 

@@ -1,11 +1,13 @@
 // Operators as MCP tools. A list is turned into bytes once, and served from them until the agent's tools change.
 // Clients refuse a whole list for one schema that they do not like, so each is put in the form that all of them take.
 
+import { propertiesOf } from "../../core/contract/schema.ts";
 import { isObject, type JsonObject, stringifyJson } from "../../core/json.ts";
+import { SERVER_INFO_KEY, STATELESS_VERSION } from "../../core/mcp-words.ts";
 import type { Listing } from "../../core/operator.ts";
-import { descriptionOf } from "../adapters/definitions.ts";
+import { descriptionOf } from "../operator-view.ts";
 import type { Exchange } from "./exchange.ts";
-import { SERVER_INFO_KEY, STATELESS_VERSION, serverInfo, UNCACHED } from "./protocol.ts";
+import { serverInfo, UNCACHED } from "./protocol.ts";
 import { toolMeta } from "./widgets.ts";
 
 const bytesByList = new WeakMap<readonly Listing[], Map<string, Buffer>>();
@@ -17,7 +19,7 @@ export function isWrapped({ type = "object" }: JsonObject): boolean {
 
 /** `true` and `false` are schemas, but 2025 clients want an object for each property. */
 function withObjectProperties(schema: JsonObject): JsonObject {
-  const properties = isObject(schema.properties) ? Object.entries(schema.properties) : [];
+  const properties = Object.entries(propertiesOf(schema));
   if (properties.every(([, property]) => isObject(property))) return schema;
   const spelt = properties.map(([name, each]) => [name, isObject(each) ? each : each ? {} : { not: {} }]);
   return { ...schema, properties: Object.fromEntries(spelt) };

@@ -3,9 +3,7 @@
 import type { JsonObject } from "../../core/json.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { Announcement, Space } from "../../kernel/api.ts";
-import { doorsOf } from "./doors.ts";
-import type { Caller } from "./exchange.ts";
-import type { Place } from "./resources.ts";
+import { type Caller, doorsOf, type Place } from "./caller.ts";
 
 export const LIST_CHANGES = ["tools", "resources", "prompts"] as const;
 type List = (typeof LIST_CHANGES)[number];

@@ -6,7 +6,7 @@ import type { Outcome } from "../../core/outcome.ts";
 import type { Agent } from "../../kernel/api.ts";
 import { VIEW_KEY, widgetResource, widgetUri } from "../widgets/page.ts";
 import { summaryOf, viewOf, widgetOf } from "../widgets/view.ts";
-import type { Caller } from "./exchange.ts";
+import type { Caller } from "./caller.ts";
 
 /** A tool's `_meta`, with the config's widget in place of any of its source's. */
 export function toolMeta(listing: Listing): unknown {

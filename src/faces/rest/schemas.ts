@@ -65,7 +65,7 @@ export const outcome = named(
       message: text,
       progress: z.object({ progress: z.number(), total: z.number().optional(), message: text.optional() }).optional(),
     }),
-    answered.extend({ status: z.literal("refused"), error: callError }),
+    answered.extend({ status: z.literal("refused"), error: callError, partial: z.unknown().optional() }),
     answered.extend({ status: z.literal("failed"), error: callError, partial: z.unknown().optional(), content }),
     answered.extend({ status: z.literal("unknown"), error: callError }),
   ]),

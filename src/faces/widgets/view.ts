@@ -1,9 +1,10 @@
 // What a widget shows, worked out from a result. The page and the terminal both draw this, so they agree.
 
-import { isObject, type JsonObject, stringifyJson } from "../../core/json.ts";
+import { isObject, type JsonObject, textOf } from "../../core/json.ts";
 import type { Listing } from "../../core/operator.ts";
 import type { Status } from "../../core/outcome.ts";
 import { WIDGETS } from "../../core/settings.ts";
+import { cut } from "../../core/text/phrases.ts";
 import { type Item, labelsOf } from "../../kernel/call/items.ts";
 
 export type WidgetKind = (typeof WIDGETS)[number];
@@ -26,10 +27,7 @@ const DONE = /^(true|done|ok|completed?|finished|passed|closed)$/i;
 /** Undefined for an operator with no widget, or with one that its source draws. */
 export const widgetOf = (listing: Listing | undefined) => WIDGETS.find((kind) => kind === listing?.settings.widget);
 
-function cell(value: unknown): string {
-  const text = typeof value === "string" ? value : value === undefined || value === null ? "" : stringifyJson(value);
-  return text.length > LONGEST_CELL ? `${text.slice(0, LONGEST_CELL).toWellFormed()}…` : text;
-}
+const cell = (value: unknown) => cut(textOf(value ?? ""), LONGEST_CELL);
 
 const first = (record: JsonObject, keys: readonly string[]) =>
   keys.map((key) => record[key]).find((value) => value !== undefined && value !== null);

@@ -6,6 +6,7 @@ import { mismatches } from "../../core/contract/compare.ts";
 import { fieldPath, listOf, propertiesOf, resolvePointer } from "../../core/contract/schema.ts";
 import { canonicalJson, isObject, type JsonObject } from "../../core/json.ts";
 import type { Contract, Hints, JsonSchema } from "../../core/operator.ts";
+import { cut } from "../../core/text/phrases.ts";
 
 /** From the most serious to the least. */
 const CLASSES = ["breaking", "loosened", "reworded", "compatible"] as const;
@@ -30,10 +31,7 @@ const same = (a: unknown, b: unknown) =>
 const without = (node: JsonObject, keywords: string[]) =>
   Object.fromEntries(Object.entries(node).filter(([keyword]) => !keywords.includes(keyword)));
 const keysOf = (...objects: object[]) => [...new Set(objects.flatMap(Object.keys))];
-const brief = (value: unknown) => {
-  const text = JSON.stringify(value) ?? "nothing";
-  return text.length > 120 ? `${text.slice(0, 120)}…` : text;
-};
+const brief = (value: unknown) => cut(JSON.stringify(value) ?? "nothing", 120);
 
 /** The node with what it refers to laid under it, where the two do not overlap. */
 function expand(root: JsonObject, schema: unknown): JsonObject {

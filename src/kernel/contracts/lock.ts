@@ -1,10 +1,10 @@
 // toolkernel.lock: pinned contracts in a file, for code review and CI. It is sorted and indented so that a diff of it
 // reads as the change that it is.
 
-import { randomUUID } from "node:crypto";
-import { readFile, rename, rm, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { ConfigError, messageOf } from "../../core/failure.ts";
 import { isObject } from "../../core/json.ts";
+import { replaceFile } from "../../files/replace.ts";
 import { type Pack, shortHash, sorted } from "./pack.ts";
 
 const VERSION = 1;
@@ -52,11 +52,5 @@ export async function readLock(file: string): Promise<Lock | undefined> {
 
 export async function writeLock(file: string, sources: ReadonlyMap<string, Pack>): Promise<void> {
   const text = JSON.stringify({ version: VERSION, sources: Object.fromEntries(sorted(sources)) }, undefined, 2);
-  const draft = `${file}.${randomUUID()}`;
-  try {
-    await writeFile(draft, `${text}\n`, { flush: true });
-    await rename(draft, file);
-  } finally {
-    await rm(draft, { force: true });
-  }
+  await replaceFile(file, `${text}\n`, { flush: true });
 }

@@ -4,6 +4,7 @@
 import { compileExpression, compileTemplate, type Expression } from "../../core/expression/compile.ts";
 import { messageOf } from "../../core/failure.ts";
 import type { OperatorSettings } from "../../core/settings.ts";
+import { keyingOf } from "../../core/settings.ts";
 import { toAmount } from "../state/amounts.ts";
 
 export interface Written {
@@ -53,8 +54,8 @@ export function compileExpressions(settings: OperatorSettings) {
   };
   const optional = (path: Written["path"], source: unknown, ...variables: string[]) =>
     source === undefined ? undefined : compile(path, source, ...variables);
-  const { idempotency, reconcile, batch } = settings;
-  const { key, resource } = typeof idempotency === "object" ? idempotency : {};
+  const { reconcile, batch } = settings;
+  const { key, resource } = keyingOf(settings);
 
   return {
     written,

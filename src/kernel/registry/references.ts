@@ -6,7 +6,7 @@ import { checkExpression } from "../../core/expression/check.ts";
 import type { Problem } from "../../core/failure.ts";
 import { didYouMean, isPattern, matches } from "../../core/names.ts";
 import type { JsonSchema, Listing } from "../../core/operator.ts";
-import { type OperatorSettings, standInsOf } from "../../core/settings.ts";
+import { keyingOf, type OperatorSettings, standInsOf } from "../../core/settings.ts";
 import type { KernelSettings } from "../settings.ts";
 import { compileExpressions, compileSetting, type Written } from "./expressions.ts";
 import { misspeltFields } from "./hidden-fields.ts";
@@ -142,7 +142,7 @@ function operatorProblems(registry: Registry, listing: Listing): Reference[] {
     const own = registry.arrangement.operators[name]?.[field];
     if (own && contract) problems.push(...say(["operators", name, field], misspeltFields(own, contract)));
   }
-  const keyed = typeof settings.idempotency === "object" && settings.idempotency.key !== undefined;
+  const keyed = keyingOf(settings).key !== undefined;
   if (keyed && effect === "read" && at("idempotency")[1] === name) {
     problems.push(
       ...say(at("idempotency"), [

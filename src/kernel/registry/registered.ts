@@ -4,6 +4,7 @@ import { checkAside } from "../../core/contract/aside.ts";
 import type { Contract, Listing, Operator, Validator } from "../../core/operator.ts";
 import { Fields } from "../../core/redaction/fields.ts";
 import type { Effect, OperatorSettings, Risk, SourceSettings } from "../../core/settings.ts";
+import { isRepeatable } from "../../core/settings.ts";
 import { compileExpressions, type Expressions } from "./expressions.ts";
 
 export interface SourceProfile extends SourceSettings {
@@ -86,10 +87,8 @@ export class Registered {
     return this.#expressions;
   }
 
-  /** Whether a write may be sent again when its answer was lost. */
   get repeatable(): boolean {
-    const { idempotent, idempotency } = this.listing.settings;
-    return idempotent === true || (typeof idempotency === "object" && idempotency.header !== undefined);
+    return isRepeatable(this.listing.settings);
   }
 
   /** What shares a breaker with it. */

@@ -1,9 +1,8 @@
 // The one namespace of operators. Sources offer theirs; skills and plans are derived from what is there. Every
 // change builds the whole map anew and swaps it in, so a call in flight keeps the operator that it found.
 
-import { hash } from "node:crypto";
 import type { Problem } from "../../core/failure.ts";
-import { portableName } from "../../core/names.ts";
+import { hashedName, portableName } from "../../core/names.ts";
 import type { Catalog, Listing, Operator } from "../../core/operator.ts";
 import type { OperatorSettings } from "../../core/settings.ts";
 import type { Withheld } from "../../core/source.ts";
@@ -38,9 +37,7 @@ function namesFor(source: string, { prefix = true }: SourceProfile, offered: rea
   for (const name of names) uses.set(name, (uses.get(name) ?? 0) + 1);
   // Where `a.b` and `a_b` would meet, the one that had to be changed gets a hash of its own spelling.
   return names.map((name, index) =>
-    uses.get(name) === 1 || name === full[index]
-      ? name
-      : `${name.slice(0, 55)}_${hash("sha256", full[index] ?? "").slice(0, 8)}`,
+    uses.get(name) === 1 || name === full[index] ? name : hashedName(name, full[index] ?? ""),
   );
 }
 

@@ -1,5 +1,6 @@
 // What search reads of an operator. Its name says most, and its parameters least.
 
+import { propertiesOf } from "../../core/contract/schema.ts";
 import { isObject } from "../../core/json.ts";
 import type { Listing } from "../../core/operator.ts";
 import { words } from "../../core/text/words.ts";
@@ -37,7 +38,7 @@ function parameterText(input: unknown): string {
     for (const schema of level) {
       if (text.length > LONGEST_FIELD) return text;
       if (!isObject(schema)) continue;
-      const properties = isObject(schema.properties) ? schema.properties : {};
+      const properties = propertiesOf(schema);
       const said = [schema.description, schema.enum, Object.keys(properties)].flat();
       text += ` ${said.filter((item) => typeof item === "string").join(" ")}`;
       const inside = [Object.values(properties), schema.items, schema.anyOf, schema.oneOf, schema.allOf];
@@ -68,7 +69,7 @@ const spaced = (name: string) => name.replace(/[_-]+|(?<=[a-z])(?=[A-Z])/g, " ")
 /** The operator as a sentence for an embedder. */
 export function proseOf(listing: Listing): string {
   const { description, input } = listing.contract;
-  const parameters = Object.keys(isObject(input.properties) ? input.properties : {}).map(spaced);
+  const parameters = Object.keys(propertiesOf(input)).map(spaced);
   const prose = `${titleOf(listing) || spaced(listing.name)}: ${description} ${parameters.join(", ")}`;
   return prose.trim().slice(0, LONGEST_FIELD);
 }

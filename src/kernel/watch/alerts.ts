@@ -3,14 +3,16 @@
 
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { backoff } from "../../core/clock.ts";
+import { backoff, type Clock } from "../../core/clock.ts";
 import { messageOf } from "../../core/failure.ts";
 import type { JournalEntry } from "../../core/journal.ts";
 import type { JsonObject } from "../../core/json.ts";
-import { table } from "../../core/records.ts";
+import type { Log } from "../../core/log.ts";
+import { type Records, table } from "../../core/records.ts";
+import type { Scrubber } from "../../core/redaction/scrubber.ts";
 import { fetchOut } from "../../network/proxy.ts";
 import type { Alert } from "../api.ts";
-import type { Runtime } from "../runtime.ts";
+import type { KernelSettings } from "../settings.ts";
 import { type OpenCall, sortable } from "../state/tables.ts";
 
 /** Ids count down, so the newest is listed first. */
@@ -22,7 +24,15 @@ const FALLBACKS_TO_ALERT = 5;
 const MOST_DELIVERIES = 100;
 const END_OF_TIME = 36 ** 9 - 1;
 
-type Surroundings = Pick<Runtime, "name" | "store" | "log" | "clock" | "scrubber" | "events" | "settings">;
+interface Surroundings {
+  name: string;
+  store: Records;
+  log: Log;
+  clock: Clock;
+  scrubber: Scrubber;
+  events: { emit(event: "alert", alert: Alert): unknown };
+  settings: KernelSettings;
+}
 
 export class Alerts {
   readonly #space: () => Surroundings;

@@ -6,6 +6,7 @@ import { Failure } from "../../core/failure.ts";
 import { canonicalJson } from "../../core/json.ts";
 import type { RunContext } from "../../core/operator.ts";
 import type { Outcome } from "../../core/outcome.ts";
+import { isRepeatable, keyingOf } from "../../core/settings.ts";
 import { type Case, type CaseKind, errorOf, failed, PASSED, skipped, told, type Verdict } from "./case.ts";
 import type { Inputs } from "./inputs.ts";
 import { faultIn } from "./judge.ts";
@@ -17,8 +18,8 @@ const hang = (context: RunContext) => new Promise((_, reject) => context.onAbort
 export function standInCases(probe: Probe, { base, full }: Inputs): Case[] {
   const { effect, settings } = probe.listing;
   const write = effect === "write";
-  const keyed = typeof settings.idempotency === "object" ? settings.idempotency : {};
-  const repeatable = !write || settings.idempotent === true || keyed.header !== undefined;
+  const keyed = keyingOf(settings);
+  const repeatable = !write || isRepeatable(settings);
   // A key that reads an optional field is the duplicate case's finding, and should not fail every other.
   const input = keyed.key ? full : base;
   const expecting = (holds: boolean, outcome: Outcome, { runs }: StandIn, sent: unknown = input): Verdict =>
@@ -120,7 +121,7 @@ export function standInCases(probe: Probe, { base, full }: Inputs): Case[] {
 
 export function liveFaultCases(probe: Probe, { base }: Inputs): Case[] {
   const { effect, settings, contract } = probe.listing;
-  const header = typeof settings.idempotency === "object" && settings.idempotency.header;
+
   const twice = async (compare: (first: Outcome, second: Outcome) => Verdict | undefined, key?: string) => {
     const first = await probe.send(base, { key });
     if (first.status !== "ok") return skipped(`The first call did not succeed: ${told(first)}`);
@@ -129,7 +130,7 @@ export function liveFaultCases(probe: Probe, { base }: Inputs): Case[] {
   };
 
   if (effect === "write") {
-    if (!(settings.idempotent || contract.hints?.idempotentHint || header)) return [];
+    if (!isRepeatable(settings) && !contract.hints?.idempotentHint) return [];
     // Two answers may differ in a time or a count and still be one write; a second id is a second thing.
     const idsOf = (outcome: Outcome) =>
       canonicalJson(outcome.status === "ok" ? outcome.data : null)

@@ -7,6 +7,7 @@ import type { JsonObject } from "../../core/json.ts";
 import type { Listing, Operator, RunContext } from "../../core/operator.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { OperatorSettings } from "../../core/settings.ts";
+import { keyingOf } from "../../core/settings.ts";
 import type { Rate } from "../../core/units.ts";
 import type { Agent } from "../../kernel/api.ts";
 import type { Reviewable, Sandbox } from "../reviewable.ts";
@@ -79,8 +80,8 @@ export class Probe {
   /** One attempt at the real tool, with its result held strictly to the contract. */
   async send(input: unknown, { unchecked, cancel, atOnce, key }: SendOptions = {}): Promise<Outcome> {
     await this.#ready(atOnce ? 0 : RESTART_WAIT_MS);
-    const { timeout, empty, mask, omit, idempotency, cost } = this.listing.settings;
-    const header = typeof idempotency === "object" ? idempotency.header : undefined;
+    const { timeout, empty, mask, omit, cost } = this.listing.settings;
+    const { header } = keyingOf(this.listing.settings);
     const controller = new AbortController();
     const run: Operator["run"] = (value, context) => {
       // A source would hold the call until it had started again, and so hide that it went down.

@@ -1,20 +1,20 @@
 import * as z from "zod";
+import { oneOrMore, webUrl } from "../../core/units.ts";
 
 const text = z.string().min(1);
-const url = z.url({ protocol: /^https?$/, error: "expected an http or https URL" });
 /** Whoever can change the keys on their way here can be anyone. */
-const guarded = url.refine(
+const guarded = webUrl.refine(
   (value) => /^https:|^http:\/\/(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(\/|$)/.test(value),
   "expected an https URL (http is taken on loopback only)",
 );
-const values = z.record(z.string(), z.union([text.transform((one) => [one]), z.array(text).min(1)])).default({});
+const values = z.record(z.string(), oneOrMore).default({});
 
 export const jwtSettings = z
   .strictObject({
     issuer: guarded.describe("The identity provider, exactly as its tokens name it in `iss`."),
     audience: text.describe("What tokens for this gateway carry in `aud`."),
-    jwks: url.optional().describe("Where its signing keys are. By default, discovered from the issuer."),
-    resource: url
+    jwks: webUrl.optional().describe("Where its signing keys are. By default, discovered from the issuer."),
+    resource: webUrl
       .optional()
       .describe("The gateway's public MCP address. By default the audience, where that is a URL."),
     scopes: z

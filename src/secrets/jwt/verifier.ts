@@ -3,7 +3,7 @@
 
 import type { JWTPayload, JWTVerifyGetKey } from "jose";
 import { messageOf } from "../../core/failure.ts";
-import { isObject } from "../../core/json.ts";
+import { isObject, valueAt } from "../../core/json.ts";
 import { fetchOut } from "../../network/proxy.ts";
 import type { Keeping } from "../keeping.ts";
 import type { Holder } from "../tokens.ts";
@@ -44,8 +44,7 @@ async function keysOf({ issuer, jwks }: JwtSettings): Promise<JWTVerifyGetKey> {
 
 /** A claim by its name, which may be a URL, or else by a dotted path. Scopes come as one string with spaces. */
 function valuesOf(payload: JWTPayload, claim: string): string[] {
-  const value =
-    payload[claim] ?? claim.split(".").reduce<unknown>((at, key) => (isObject(at) ? at[key] : undefined), payload);
+  const value = payload[claim] ?? valueAt(payload, claim.split("."));
   if (typeof value === "string" && (claim === "scope" || claim === "scp")) return value.split(" ");
   return [value].flat().flatMap((one) => (typeof one === "string" || typeof one === "number" ? [String(one)] : []));
 }

@@ -3,8 +3,8 @@
 
 import type { Clock } from "../../core/clock.ts";
 import type { OAuthSettings, Service } from "../../core/connection.ts";
-import { Failure, messageOf } from "../../core/failure.ts";
-import { type Keeping, unusable } from "../keeping.ts";
+import { Failure, messageOf, unavailable, unusable } from "../../core/failure.ts";
+import type { Keeping } from "../keeping.ts";
 import { type AuthorizationServer, findServer } from "./discovery.ts";
 import { Declined, type Exchange, exchange } from "./exchange.ts";
 import { type Client, type Grant, type Grants, joinScopes, RENEWAL_MS } from "./grants.ts";
@@ -171,10 +171,7 @@ export class Account {
         throw unusable(`The login to ${this.#options.source} has been withdrawn or has expired. ${this.#logIn}`);
       })
       .catch((thrown) => {
-        const failure =
-          thrown instanceof Failure
-            ? thrown
-            : new Failure(messageOf(thrown), { code: "unavailable", delivery: "unsent" });
+        const failure = thrown instanceof Failure ? thrown : unavailable(messageOf(thrown));
         if (!failure.transient) this.#failed = { failure, until: this.#clock() + REST_MS };
         throw failure;
       })

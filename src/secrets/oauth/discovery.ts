@@ -3,9 +3,8 @@
 
 import type { AuthorizationServerMetadata } from "@modelcontextprotocol/client";
 import type { OAuthSettings, Service } from "../../core/connection.ts";
-import { Failure } from "../../core/failure.ts";
+import { Failure, unusable } from "../../core/failure.ts";
 import { fetchOut } from "../../network/proxy.ts";
-import { unusable } from "../keeping.ts";
 import { unreachable } from "./exchange.ts";
 import type { Demand, TokenEndpoint } from "./grants.ts";
 

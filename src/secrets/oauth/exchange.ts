@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import type { Clock } from "../../core/clock.ts";
-import { Failure, messageOf } from "../../core/failure.ts";
+import { Failure, messageOf, unavailable } from "../../core/failure.ts";
 import { fetchOut } from "../../network/proxy.ts";
 import type { Client, TokenEndpoint, Tokens } from "./grants.ts";
 
@@ -24,10 +24,7 @@ export class Declined extends Failure {
 /** An authorization server that could not be used just now. */
 export function unreachable(url: string, thrown: unknown): Failure {
   const why = messageOf((thrown as Error | undefined)?.cause ?? thrown);
-  return new Failure(`No token could be had from ${new URL(url).host}: ${why}.`, {
-    code: "unavailable",
-    delivery: "unsent",
-  });
+  return unavailable(`No token could be had from ${new URL(url).host}: ${why}.`);
 }
 
 const granted = z.object({

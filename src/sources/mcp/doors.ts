@@ -3,6 +3,7 @@
 
 import { Failure, toFailure } from "../../core/failure.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { METHOD_NOT_FOUND } from "../../core/mcp-words.ts";
 import type { Operator, RunContext } from "../../core/operator.ts";
 import type { Link } from "./link.ts";
 import { allPages } from "./paging.ts";
@@ -49,7 +50,7 @@ async function list(session: Session, method: string, field: string, caller: Run
     return { [field]: await allPages(field, limit, (params) => session.call(method, params, caller)) };
   } catch (thrown) {
     // Many servers that have resources know nothing of templates.
-    if (toFailure(thrown).details?.code === -32601) return { [field]: [] };
+    if (toFailure(thrown).details?.code === METHOD_NOT_FOUND) return { [field]: [] };
     throw thrown;
   }
 }

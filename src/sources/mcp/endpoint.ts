@@ -5,10 +5,10 @@ import type { IncomingHttpHeaders } from "node:http";
 import type { Dispatcher } from "undici";
 import { retryAfterMs } from "../../core/clock.ts";
 import type { Authorization, Connection } from "../../core/connection.ts";
-import { Failure, type FailureOptions } from "../../core/failure.ts";
-import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
+import { Failure, type FailureOptions, unavailable } from "../../core/failure.ts";
+import { documentIn, isObject, type JsonObject, valueAt } from "../../core/json.ts";
 import type { Outlet } from "../../network/proxy.ts";
-import { type Exchange, tooLarge, unavailable } from "./transport.ts";
+import { type Exchange, tooLarge } from "./transport.ts";
 
 const MOST_REDIRECTS = 5;
 /** A login can take two steps: a token, and then one with a wider scope. */
@@ -168,7 +168,8 @@ export class Endpoint {
   async #failureOf(reply: Reply): Promise<Failure> {
     const { status, headers } = reply;
     const body = await this.text(reply).catch(() => "");
-    const { code, message, data } = errorIn(body);
+    const error = valueAt(documentIn(body), ["error"]);
+    const { code, message, data }: JsonObject = isObject(error) ? error : {};
     // A long body is left out whole. Cut short, it could end in half a secret, which scrubbing would miss.
     const words = typeof message === "string" ? message : body.trim();
     const quote = headers.location ? `it points to ${headers.location}` : words.length > LONGEST_QUOTE ? "" : words;
@@ -178,14 +179,5 @@ export class Endpoint {
       retryAfterMs: retryAfterMs(headers["retry-after"]?.toString()),
       details: Object.fromEntries(details.filter(([, value]) => value !== undefined)),
     });
-  }
-}
-
-function errorIn(body: string): JsonObject {
-  try {
-    const { error } = parseJson(body) as JsonObject;
-    return isObject(error) ? error : {};
-  } catch {
-    return {};
   }
 }

@@ -5,9 +5,10 @@ import { backoff } from "../../core/clock.ts";
 import { Failure, toFailure } from "../../core/failure.ts";
 import { type JsonObject, parseJson, stringifyJson } from "../../core/json.ts";
 import { headerValue } from "../../core/mcp-headers.ts";
+import { METHOD_NOT_FOUND, STATELESS_VERSION } from "../../core/mcp-words.ts";
 import type { Endpoint, Flight, Outgoing, Reply } from "./endpoint.ts";
 import { isEventStream, messageOfEvent, type Place, readEvents } from "./events.ts";
-import { type Exchange, MODERN, type Receiver, requestOf, SessionExpired, type Transport } from "./transport.ts";
+import { type Exchange, type Receiver, requestOf, SessionExpired, type Transport } from "./transport.ts";
 
 /** How long a stream may stay open after its answer, and how long a goodbye or a notification may take. */
 const COURTESY_MS = 1000;
@@ -50,7 +51,7 @@ export class HttpTransport implements Transport {
 
   request(exchange: Exchange): void {
     const request = this.#outgoing("POST", stringifyJson(requestOf(exchange)), exchange.headers);
-    if (this.version === MODERN) {
+    if (this.version === STATELESS_VERSION) {
       const name = exchange.method === "resources/read" ? exchange.params.uri : exchange.params.name;
       request.headers["mcp-method"] = exchange.method;
       if (typeof name === "string") request.headers["mcp-name"] = headerValue(name);
@@ -129,7 +130,7 @@ export class HttpTransport implements Transport {
 
   /** The protocol says 404. Many servers say 400, and so does one that came back speaking the other era. */
   #isForgotten({ details, message }: Failure): boolean {
-    if (details?.status === 404) return this.#session !== undefined && details.code !== -32601;
+    if (details?.status === 404) return this.#session !== undefined && details.code !== METHOD_NOT_FOUND;
     return details?.status === 400 && this.#answered && /session|protocol.version|not initialized/i.test(message);
   }
 
@@ -139,7 +140,7 @@ export class HttpTransport implements Transport {
     for (let reply = first; ; ) {
       const broken = await this.#readEvents(reply, place, exchange).catch(toFailure);
       if (!this.#receiver.awaits(exchange.id)) return;
-      if (place.lastId === undefined || this.version === MODERN || broken?.code === "too_large") {
+      if (place.lastId === undefined || this.version === STATELESS_VERSION || broken?.code === "too_large") {
         throw broken ?? lost("The server closed the stream before it answered.");
       }
       await sleep(pauseFor(place), null, { ref: false });

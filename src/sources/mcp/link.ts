@@ -2,12 +2,13 @@
 // arrive in between share that one reconnection, and are refused as unsent when it will not come in time.
 
 import { backoff } from "../../core/clock.ts";
-import { Failure, toFailure } from "../../core/failure.ts";
+import { Failure, toFailure, unavailable } from "../../core/failure.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { SUBSCRIPTION_KEY } from "../../core/mcp-words.ts";
 import type { RunContext } from "../../core/operator.ts";
 import { Session } from "./session.ts";
 import type { McpSettings } from "./settings.ts";
-import { type Connect, SessionExpired, unavailable } from "./transport.ts";
+import { type Connect, SessionExpired } from "./transport.ts";
 import { Watch } from "./watch.ts";
 
 const BACKOFF = { baseMs: 100, maxMs: 30_000 };
@@ -165,7 +166,7 @@ export class Link {
 
   #hear(method: string, params: JsonObject): void {
     if (method !== "notifications/subscriptions/acknowledged") this.#events.notification(method, params);
-    else this.watch.acknowledge((params._meta as JsonObject | undefined)?.["io.modelcontextprotocol/subscriptionId"]);
+    else this.watch.acknowledge((params._meta as JsonObject | undefined)?.[SUBSCRIPTION_KEY]);
   }
 
   #wait(caller: RunContext): Promise<void> {

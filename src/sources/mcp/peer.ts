@@ -2,11 +2,12 @@
 // map entry and one promise; timeouts are the kernel's, and arrive as cancellation.
 
 import { ChurnMap } from "../../core/churn-map.ts";
-import { Failure, messageOf } from "../../core/failure.ts";
+import { Failure, messageOf, unavailable } from "../../core/failure.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { STATELESS_VERSION } from "../../core/mcp-words.ts";
 import type { RunContext } from "../../core/operator.ts";
 import { Relay, type Relayed } from "./relay.ts";
-import { type Connect, type Exchange, MODERN, type Receiver, type Transport, unavailable } from "./transport.ts";
+import type { Connect, Exchange, Receiver, Transport } from "./transport.ts";
 
 export interface Request extends Exchange {
   readonly caller: RunContext | undefined;
@@ -86,7 +87,7 @@ export class Peer implements Receiver {
     const leaves = request.sent || !request.hangUp;
     this.fail(request.id, new Failure(reason, { code, delivery: leaves ? "lost" : "unsent" }));
     request.hangUp?.();
-    const hangingUpSaysIt = streams && (version ?? MODERN) >= MODERN;
+    const hangingUpSaysIt = streams && (version ?? STATELESS_VERSION) >= STATELESS_VERSION;
     if (leaves && !hangingUpSaysIt) void this.notify("notifications/cancelled", { requestId: request.id, reason });
   }
 

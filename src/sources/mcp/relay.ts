@@ -6,6 +6,7 @@
 
 import { Failure, messageOf } from "../../core/failure.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { INTERNAL_ERROR, METHOD_NOT_FOUND } from "../../core/mcp-words.ts";
 import type { RunContext } from "../../core/operator.ts";
 import type { McpSettings } from "./settings.ts";
 
@@ -78,7 +79,7 @@ export class Relay {
   question(request: JsonObject, running: RunContext[], certain: boolean): void {
     const capability = CAPABILITY_FOR[String(request.method)];
     if (!capability || !this.#relayed.includes(capability) || this.#questions.size >= MOST_QUESTIONS) {
-      this.#respond(request.id, { error: { code: -32601, message: `${request.method} is not available.` } });
+      this.#respond(request.id, { error: { code: METHOD_NOT_FOUND, message: `${request.method} is not available.` } });
       return;
     }
     this.withdraw(request.id);
@@ -155,7 +156,7 @@ export class Relay {
   }
 
   #refuse(question: Question, message = "Several callers are using this server, and this request could be for any.") {
-    this.#answer(question, { error: { code: -32603, message } });
+    this.#answer(question, { error: { code: INTERNAL_ERROR, message } });
     question.withdrawn.abort();
   }
 

@@ -1,7 +1,7 @@
 // The ways to a server at a URL. This file and undici are loaded only when a source has one.
 
 import type { Connection } from "../../core/connection.ts";
-import { ConfigError, Failure, toFailure } from "../../core/failure.ts";
+import { ConfigError, Failure, toFailure, unavailable } from "../../core/failure.ts";
 import type { SourceHost } from "../../core/source.ts";
 import { openOutlet } from "../../network/proxy.ts";
 import { Endpoint } from "./endpoint.ts";
@@ -9,7 +9,6 @@ import { HttpTransport } from "./http.ts";
 import type { Dialer, Route } from "./link.ts";
 import type { RemoteSettings } from "./settings.ts";
 import { SseTransport } from "./sse.ts";
-import { unavailable } from "./transport.ts";
 
 /** What a server that has only the older transport answers to a POST. */
 const NOT_STREAMABLE: unknown[] = [400, 404, 405];

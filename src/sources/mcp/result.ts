@@ -1,18 +1,17 @@
 // What a tool's answer means as an operator's result.
 
 import { Failure } from "../../core/failure.ts";
-import { isObject, type JsonObject, keepExact, parseJson } from "../../core/json.ts";
+import { documentIn, isObject, type JsonObject, keepExact } from "../../core/json.ts";
+import { SERVER_INFO_KEY } from "../../core/mcp-words.ts";
 import type { Result } from "../../core/operator.ts";
 import type { ContentBlock } from "../../core/outcome.ts";
-
-const SERVER_INFO = "io.modelcontextprotocol/serverInfo";
 
 const isBlock = (block: unknown): block is ContentBlock => isObject(block) && typeof block.type === "string";
 
 /** A result's `_meta`, less what describes the connection and not the result. */
 export function metaOf({ _meta }: JsonObject): JsonObject | undefined {
   if (!isObject(_meta)) return undefined;
-  const { [SERVER_INFO]: _, ...rest } = _meta;
+  const { [SERVER_INFO_KEY]: _, ...rest } = _meta;
   return Object.keys(rest).length > 0 ? keepExact(_meta, rest) : undefined;
 }
 
@@ -23,15 +22,6 @@ function textOf(content: ContentBlock[]): string | undefined {
     text = text === undefined ? block.text : `${text}\n${block.text}`;
   }
   return text;
-}
-
-function dataIn(text: string): unknown {
-  if (!/^\s*[[{]/.test(text)) return text;
-  try {
-    return parseJson(text);
-  } catch {
-    return text;
-  }
 }
 
 /** Throws the tool's own error, with its content. */
@@ -46,7 +36,7 @@ export function toResult(answer: JsonObject): Result {
   if (structured !== undefined) result.structured = true;
   else {
     const text = textOf(content);
-    result.data = text === undefined ? null : dataIn(text);
+    result.data = text === undefined ? null : (documentIn(text) ?? text);
   }
   const meta = metaOf(answer);
   if (meta) result.meta = meta;

@@ -2,16 +2,25 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { LONGEST_TIMER_MS } from "../../core/clock.ts";
-import { Failure, toFailure } from "../../core/failure.ts";
+import { Failure, toFailure, unavailable } from "../../core/failure.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
+import {
+  CAPABILITIES_KEY,
+  LOG_LEVEL_KEY,
+  SESSION_VERSIONS,
+  STATELESS_VERSION,
+  UNSUPPORTED_VERSION,
+  VERSION_KEY,
+} from "../../core/mcp-words.ts";
 import type { RunContext } from "../../core/operator.ts";
 import { formatDuration } from "../../core/units.ts";
 import { version } from "../../core/version.ts";
 import { Peer, type PeerEvents, type Request } from "./peer.ts";
 import { ask, relayedCapabilities } from "./relay.ts";
 import type { McpSettings } from "./settings.ts";
-import { type Connect, type Exchange, LEGACY, MODERN, unavailable } from "./transport.ts";
+import type { Connect, Exchange } from "./transport.ts";
 
+const [LEGACY] = SESSION_VERSIONS;
 const clientInfo = { name: "toolkernel", version };
 /** A session outlasts its callers, so it declares what any of them might offer. */
 const ANY_CLIENT = { elicitation: { form: {}, url: {} }, sampling: {}, roots: {} };
@@ -25,7 +34,7 @@ const ROUND_PAUSE_MS = 250;
 const isRefusal = ({ code, delivery }: Failure) =>
   code === "tool_error" && (delivery === "reported" || delivery === "rejected");
 
-const hasModern = (versions: unknown) => Array.isArray(versions) && versions.includes(MODERN);
+const hasModern = (versions: unknown) => Array.isArray(versions) && versions.includes(STATELESS_VERSION);
 
 export class Session {
   readonly peer: Peer;
@@ -54,7 +63,7 @@ export class Session {
    */
   async open(probe: boolean): Promise<void> {
     const { protocol } = this.#settings;
-    if (protocol === MODERN) return this.#discover();
+    if (protocol === STATELESS_VERSION) return this.#discover();
     if (protocol === LEGACY) return this.#initialize();
     let mayBeModern = true;
     if (probe) {
@@ -151,28 +160,25 @@ export class Session {
     const _meta = {
       ...(params._meta as JsonObject),
       ...trace,
-      "io.modelcontextprotocol/protocolVersion": MODERN,
+      [VERSION_KEY]: STATELESS_VERSION,
       "io.modelcontextprotocol/clientInfo": clientInfo,
-      "io.modelcontextprotocol/clientCapabilities": relayedCapabilities(
-        caller ? (client?.capabilities ?? {}) : ANY_CLIENT,
-        relay,
-      ),
-      "io.modelcontextprotocol/logLevel": client?.notify && relay.includes("logging") ? "debug" : undefined,
+      [CAPABILITIES_KEY]: relayedCapabilities(caller ? (client?.capabilities ?? {}) : ANY_CLIENT, relay),
+      [LOG_LEVEL_KEY]: client?.notify && relay.includes("logging") ? "debug" : undefined,
     };
     return { ...params, _meta };
   }
 
   async #discover(waitMs?: number): Promise<void> {
-    this.#speak(MODERN);
+    this.#speak(STATELESS_VERSION);
     const discover = () => this.own("server/discover", {}, waitMs);
     const { supportedVersions, capabilities } = await discover().catch((thrown) => {
       // A server that names the revisions it takes is asked once more, if ours is among them.
       const { code, data } = toFailure(thrown).details ?? {};
-      if (code !== -32022 || !isObject(data) || !hasModern(data.supported)) throw thrown;
+      if (code !== UNSUPPORTED_VERSION || !isObject(data) || !hasModern(data.supported)) throw thrown;
       return discover();
     });
     if (!hasModern(supportedVersions)) {
-      throw new Failure(`The server does not speak MCP ${MODERN}.`);
+      throw new Failure(`The server does not speak MCP ${STATELESS_VERSION}.`);
     }
     if (isObject(capabilities)) this.capabilities = capabilities;
   }
@@ -186,7 +192,7 @@ export class Session {
       clientInfo,
     });
     const isKnown =
-      typeof protocolVersion === "string" && /^[\d-]{10}$/.test(protocolVersion) && protocolVersion < MODERN;
+      typeof protocolVersion === "string" && /^[\d-]{10}$/.test(protocolVersion) && protocolVersion < STATELESS_VERSION;
     if (!isKnown) throw new Failure(`The server answered initialize with the unknown revision ${protocolVersion}.`);
     this.#speak(protocolVersion);
     if (isObject(capabilities)) this.capabilities = capabilities;
@@ -194,7 +200,7 @@ export class Session {
   }
 
   #speak(version: string | undefined): void {
-    this.#modern = version === MODERN;
+    this.#modern = version === STATELESS_VERSION;
     this.peer.transport.version = version;
   }
 }

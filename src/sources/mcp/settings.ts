@@ -24,7 +24,10 @@ export const stdioSettings = z.strictObject({
   args: z.array(word).default([]),
   env: environment,
   cwd: z.string().min(1).optional().describe("Its working folder. By default, the config's."),
-  trusted: z.boolean().optional().describe("Lets its arguments name a folder that holds the config or the store."),
+  trusted: z
+    .boolean()
+    .optional()
+    .describe("Lets its arguments name a folder that holds the config, the store, the key or a module."),
   ...shared,
 });
 export type StdioSettings = z.output<typeof stdioSettings>;

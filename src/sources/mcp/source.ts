@@ -4,7 +4,7 @@
 import { hash } from "node:crypto";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { backoff, LONGEST_TIMER_MS } from "../../core/clock.ts";
+import { backoff, within } from "../../core/clock.ts";
 import { type Failure, messageOf, toFailure } from "../../core/failure.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Source, SourceHost } from "../../core/source.ts";
@@ -68,14 +68,8 @@ class McpSource implements Source {
       gap: () => void this.#relist(),
     });
     this.#shared = link;
-    await new Promise<void>((done) => {
-      const late = () => {
-        this.#degrade(`The server is not ready after ${formatDuration(settings.startTimeout)}. Still waiting for it.`);
-        done();
-      };
-      const timer = setTimeout(late, Math.min(settings.startTimeout, LONGEST_TIMER_MS));
-      void link.open().then(() => done(clearTimeout(timer)));
-    });
+    if (await within(settings.startTimeout, link.open())) return;
+    this.#degrade(`The server is not ready after ${formatDuration(settings.startTimeout)}. Still waiting for it.`);
   }
 
   async close(): Promise<void> {

@@ -1,11 +1,11 @@
 // The HTTP transport of 2024: one stream brings everything from the server, and its first event says where to POST.
 
-import { Failure, toFailure } from "../../core/failure.ts";
+import { Failure, toFailure, unavailable } from "../../core/failure.ts";
 import { type JsonObject, stringifyJson } from "../../core/json.ts";
 import type { Endpoint, Flight, Outgoing } from "./endpoint.ts";
 import { isEventStream, messageOfEvent, readEvents } from "./events.ts";
 import { deliver } from "./http.ts";
-import { type Exchange, type Receiver, requestOf, SessionExpired, type Transport, unavailable } from "./transport.ts";
+import { type Exchange, type Receiver, requestOf, SessionExpired, type Transport } from "./transport.ts";
 
 export class SseTransport implements Transport {
   readonly streams = false;

@@ -1,13 +1,13 @@
 // MCP over a child's stdin and stdout. Requests made in one turn of the event loop leave in one write. Servers print
 // banners and debugging on stdout too, so a line that is not a message is searched for one and the rest is logged.
 
-import { Failure } from "../../core/failure.ts";
+import { Failure, unavailable } from "../../core/failure.ts";
 import { type JsonObject, parseJson, stringifyJson } from "../../core/json.ts";
 import { type Edges, Lines } from "../../core/lines.ts";
 import type { SourceHost } from "../../core/source.ts";
 import { type Child, type Program, startChild } from "../process/child.ts";
 import { Output } from "../process/output.ts";
-import { type Exchange, type Receiver, requestOf, type Transport, tooLarge, unavailable } from "./transport.ts";
+import { type Exchange, type Receiver, requestOf, type Transport, tooLarge } from "./transport.ts";
 
 /** A child that has stopped reading is not sent more than this. */
 const MOST_UNREAD = 64e6;

@@ -5,10 +5,6 @@ import { Failure } from "../../core/failure.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { formatSize } from "../../core/units.ts";
 
-/** The first revision with no handshake, in which every request says who is asking. */
-export const MODERN = "2026-07-28";
-export const LEGACY = "2025-11-25";
-
 /** A request on its way. */
 export interface Exchange {
   readonly id: number;
@@ -60,9 +56,6 @@ export class SessionExpired extends Failure {
     super("The server has forgotten the session.", { code: "unavailable", delivery: "rejected" });
   }
 }
-
-export const unavailable = (message: string, retryAfterMs?: number) =>
-  new Failure(message, { code: "unavailable", delivery: "unsent", retryAfterMs });
 
 export const tooLarge = (limit: number) =>
   new Failure(`The server's reply is larger than ${formatSize(limit)}. Ask for less, or raise limits.reply.`, {

@@ -4,6 +4,7 @@
 import { backoff } from "../../core/clock.ts";
 import { Failure, toFailure } from "../../core/failure.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { METHOD_NOT_FOUND } from "../../core/mcp-words.ts";
 import type { RunContext } from "../../core/operator.ts";
 import type { Request } from "./peer.ts";
 import { type Session, untilAborted } from "./session.ts";
@@ -44,7 +45,10 @@ export class Watch {
     }
     if (!session.modern) await session.call("resources/subscribe", { uri }, caller);
     else if (!session.has("resources", "subscribe")) {
-      throw new Failure("The server offers no subscriptions.", { delivery: "unsent", details: { code: -32601 } });
+      throw new Failure("The server offers no subscriptions.", {
+        delivery: "unsent",
+        details: { code: METHOD_NOT_FOUND },
+      });
     }
     this.#wanted.set(uri, (this.#wanted.get(uri) ?? new Set<string>()).add(caller.agent));
     try {
@@ -104,7 +108,7 @@ export class Watch {
     };
     request.answer.then(
       () => again(false),
-      (thrown) => again(toFailure(thrown).details?.code === -32601),
+      (thrown) => again(toFailure(thrown).details?.code === METHOD_NOT_FOUND),
     );
     const acknowledged = new Promise<void>((resolve) => this.#acknowledged.set(request.id, resolve));
     return Promise.race([acknowledged, request.answer]);

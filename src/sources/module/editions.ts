@@ -4,7 +4,8 @@
 
 import nodeModule from "node:module";
 import { pathToFileURL } from "node:url";
-import { importGraph, stampOf } from "./imports.ts";
+import { stampOf } from "../../files/stamp.ts";
+import { importGraph } from "./imports.ts";
 
 type Resolved = { url: string };
 type Hooks = { resolve(name: string, context: object, next: (name: string, context: object) => Resolved): Resolved };

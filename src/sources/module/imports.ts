@@ -1,24 +1,15 @@
 // The user's own files that a module is made of. They are found by reading it and not by running it, since they must
 // be known before anything starts. Only paths that are written out, and start with a dot, are followed.
 
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { stampOf } from "../../files/stamp.ts";
 
 const IMPORT = /\b(?:from\s*|(?:import|require)\s*(?:\(\s*)?)["'`](\.\.?(?:\/[^"'`$\n]*)?)["'`]/g;
 const ENDINGS = [
   "",
   ...["", "/index"].flatMap((inside) => [".ts", ".js", ".mjs", ".cjs", ".json"].map((end) => inside + end)),
 ];
-
-/** Changes when the file is edited, made or removed. */
-export function stampOf(file: string): string {
-  try {
-    const found = statSync(file);
-    return found.isFile() ? `${found.mtimeMs}-${found.size}` : "";
-  } catch {
-    return "";
-  }
-}
 
 /** A file that is not there keeps the path that was written, where it may yet be made. */
 function locate(path: string): string {

@@ -3,7 +3,7 @@
 
 import { LONGEST_TIMER_MS } from "../../core/clock.ts";
 import { toOperator } from "../../core/define.ts";
-import { Failure, messageOf } from "../../core/failure.ts";
+import { Failure, messageOf, unavailable } from "../../core/failure.ts";
 import type { Checked, Issue, Operator, RunContext } from "../../core/operator.ts";
 import type { SourceHost } from "../../core/source.ts";
 import { formatDuration } from "../../core/units.ts";
@@ -12,13 +12,13 @@ import { Isolate } from "./isolate.ts";
 import { launchProcess, launchWorker } from "./launch.ts";
 import { type ModuleFile, unusable } from "./load.ts";
 import { watchThreads } from "./memory.ts";
-import { Pool, unsent } from "./pool.ts";
+import { Pool } from "./pool.ts";
 import type { Description } from "./protocol.ts";
 import type { ModuleSettings } from "./settings.ts";
 
 const DEFAULTS = { memory: 512e6, isolates: 8, timeoutMs: 30_000 };
 const LOAD_MS = 60_000;
-/** A wait for an isolate ends this long before the call's deadline, so that the call is known to be unsent. */
+/** A wait for an isolate ends this long before the call's deadline, so that the call is known to be unavailable. */
 const MARGIN_MS = 50;
 /** The kernel checks a result as soon as it has it. */
 const KEEP_ISSUES_MS = 5000;
@@ -100,12 +100,12 @@ export class IsolatedModule {
     let timer: NodeJS.Timeout | undefined;
     try {
       const isolate = await this.#pool.take((giveUp) => {
-        timer = setTimeout(() => giveUp(unsent(BUSY)), Math.min(waitMs, LONGEST_TIMER_MS));
+        timer = setTimeout(() => giveUp(unavailable(BUSY)), Math.min(waitMs, LONGEST_TIMER_MS));
         context?.onAbort(({ message }) => giveUp(new Failure(message, { code: "cancelled", delivery: "unsent" })));
       });
       if (described === this.#described) return isolate;
       this.#pool.give(isolate);
-      throw unsent("The module's file has changed. Make the call again.");
+      throw unavailable("The module's file has changed. Make the call again.");
     } finally {
       clearTimeout(timer);
     }

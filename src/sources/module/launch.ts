@@ -1,8 +1,8 @@
 // Starts the runner in a worker thread or in a process. Above this file the two look alike.
 
-import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { Worker } from "node:worker_threads";
+import { within } from "../../core/clock.ts";
 import { messageOf } from "../../core/failure.ts";
 import type { SourceHost } from "../../core/source.ts";
 import { minimalEnvironment, startChild } from "../process/child.ts";
@@ -52,7 +52,7 @@ export const launchWorker: Launch = (brief, env, { log }, receive) => {
     });
   });
   // A thread that is blocked in a system call ends only when that returns, and nobody should wait for it.
-  const kill = async () => void (await Promise.race([worker.terminate(), sleep(PATIENCE_MS, null, { ref: false })]));
+  const kill = async () => void (await within(PATIENCE_MS, worker.terminate()));
   return { post: (text) => worker.postMessage(text), ended, kill };
 };
 

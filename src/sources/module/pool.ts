@@ -1,7 +1,7 @@
 // Lends isolates, one to each call. An isolate costs tens of milliseconds and megabytes to start, and most calls take
 // less than that to finish, so the pool grows only when a call has had to wait, and shrinks again when it is quiet.
 
-import { Failure, toFailure } from "../../core/failure.ts";
+import { type Failure, toFailure, unavailable } from "../../core/failure.ts";
 import type { Isolate } from "./isolate.ts";
 
 const GROW_AFTER_MS = 10;
@@ -19,8 +19,6 @@ export interface Maker {
   /** Resolves when it can take calls. */
   prepare(isolate: Isolate): Promise<void>;
 }
-
-export const unsent = (message: string) => new Failure(message, { code: "unavailable", delivery: "unsent" });
 
 export class Pool {
   readonly #maker: Maker;
@@ -44,7 +42,7 @@ export class Pool {
 
   /** Starts one more. Rejects with the reason when it cannot. */
   async add(): Promise<void> {
-    if (this.#closed) throw unsent("The source was closed.");
+    if (this.#closed) throw unavailable("The source was closed.");
     const isolate = this.#maker.make(() => this.#plan());
     this.#all.add(isolate);
     void isolate.ended.then(() => {
@@ -65,7 +63,7 @@ export class Pool {
 
   /** `onWait` is given a function that gives the wait up. What is taken must be given back. */
   take(onWait: (giveUp: (failure: Failure) => void) => void): Isolate | Promise<Isolate> {
-    if (this.#closed) throw unsent("The source was closed.");
+    if (this.#closed) throw unavailable("The source was closed.");
     for (let isolate = this.#idle.pop(); isolate; isolate = this.#idle.pop()) {
       this.#unneeded = Math.min(this.#unneeded, this.#idle.length);
       if (isolate.alive) return isolate;
@@ -98,7 +96,7 @@ export class Pool {
     this.#closed = true;
     clearInterval(this.#trimming);
     clearTimeout(this.#growth);
-    this.#refuse(unsent("The source was closed."));
+    this.#refuse(unavailable("The source was closed."));
     for (const isolate of this.#all) isolate.end("was closed");
     await Promise.all([...this.#all].map(({ ended }) => ended));
   }
@@ -121,7 +119,7 @@ export class Pool {
     for (let count = 0; count < wanted; count++) {
       this.add().catch((thrown) => {
         const isAlone = ![...this.#all].some(({ alive, calling }) => alive && calling === 0);
-        if (isAlone) this.#refuse(unsent(toFailure(thrown).message));
+        if (isAlone) this.#refuse(unavailable(toFailure(thrown).message));
       });
     }
   }

@@ -3,7 +3,7 @@
 
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { backoff } from "../../core/clock.ts";
+import { backoff, within } from "../../core/clock.ts";
 import { ConfigError, messageOf } from "../../core/failure.ts";
 import type { Source, SourceHost } from "../../core/source.ts";
 import { formatDuration } from "../../core/units.ts";
@@ -79,14 +79,9 @@ export function openModuleSource(settings: ModuleSettings, host: SourceHost): So
       if (closed) return;
       const loading = isolated ? new isolated.IsolatedModule(file, settings, host) : inlineModule(file, host);
       module = loading;
-      let slow: NodeJS.Timeout | undefined;
-      await new Promise<unknown>((done, failed) => {
-        slow = setTimeout(
-          () => done(degrade(`${settings.module} is still loading after ${formatDuration(START_MS)}.`)),
-          START_MS,
-        );
-        attempt(loading, 1).then(done, (thrown) => loading.close().then(() => failed(thrown)));
-      }).finally(() => clearTimeout(slow));
+      const first = attempt(loading, 1).catch((thrown) => loading.close().then(() => Promise.reject(thrown)));
+      if (!(await within(START_MS, first)))
+        degrade(`${settings.module} is still loading after ${formatDuration(START_MS)}.`);
     },
     async close() {
       closed = true;

@@ -2,7 +2,7 @@
 // schemas when they are first read and its request writer at its first call.
 
 import { checkAside } from "../../core/contract/aside.ts";
-import { Failure } from "../../core/failure.ts";
+import { unusable } from "../../core/failure.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Checked, Contract, Hints, Operator, Result, RunContext } from "../../core/operator.ts";
 import type { OperatorSettings } from "../../core/settings.ts";
@@ -121,7 +121,7 @@ export class OpenApiOperator implements Operator {
 
   #prepare(base: string | undefined): Route {
     const { settings, channel, reserved, notFoundAdvice } = this.#api;
-    if (!channel || !base) throw new Failure(NO_ADDRESS, { code: "unavailable", delivery: "unsent", transient: false });
+    if (!channel || !base) throw unusable(NO_ADDRESS);
     const { document, inputs } = this.#api.schemas();
     const { input, output } = this;
     const { method, path } = this.#entry;

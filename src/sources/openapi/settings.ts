@@ -3,11 +3,9 @@ import { fileURLToPath } from "node:url";
 import * as z from "zod";
 import { connectionSettings } from "../../core/connection.ts";
 import { sourceSettings } from "../../core/settings.ts";
-import { duration } from "../../core/units.ts";
+import { duration, oneOrMore, webUrl } from "../../core/units.ts";
 
 const text = z.string().min(1);
-const address = z.url({ protocol: /^https?$/, error: "expected a URL that starts with http:// or https://" });
-const oneOrMore = z.union([text.transform((one) => [one]), z.array(text).min(1)]);
 
 const filter = z
   .strictObject({
@@ -21,7 +19,7 @@ export type Filter = z.output<typeof filter>;
 
 export const openApiSettings = z.strictObject({
   openapi: text.describe("A Swagger 2.0 or OpenAPI 3 document in JSON or YAML: a file or a URL."),
-  baseUrl: address
+  baseUrl: webUrl
     .refine((url) => !/[?#]|^[^/]*\/\/[^/]*@/.test(url), "cannot hold a query, a fragment or a password; use auth")
     .optional()
     .describe("Replaces the document's server, its path included."),
@@ -29,7 +27,7 @@ export const openApiSettings = z.strictObject({
   exclude: filter.optional().describe("Leaves out the operations that fit any list given here."),
   allowSlashes: z.array(text).optional().describe("Path parameters whose values may hold a slash, sent as %2F."),
   redirectOrigins: z
-    .array(address)
+    .array(webUrl)
     .optional()
     .describe("Other origins that a GET may be redirected to. They are sent no credential."),
   jobTimeout: duration.prefault("1h").describe("How long a job that the service answers with 202 is polled."),

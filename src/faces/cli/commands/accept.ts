@@ -3,8 +3,7 @@ import { RequestError } from "../../../core/failure.ts";
 import { acceptChanges } from "../../../review/changes.ts";
 import type { Reviewable } from "../../../review/reviewable.ts";
 import { decisionOf } from "../arguments.ts";
-import { EXIT, UsageError } from "../cli.ts";
-import type { Define } from "../commands.ts";
+import { type Define, EXIT, UsageError } from "../cli.ts";
 import { count, paint, sections } from "../terminal.ts";
 import { changeText } from "../views/changes.ts";
 

@@ -1,4 +1,4 @@
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 import { table } from "../terminal.ts";
 import { moment } from "../views/time.ts";
 

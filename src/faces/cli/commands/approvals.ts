@@ -1,4 +1,4 @@
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 import { sections } from "../terminal.ts";
 import { approvalCard } from "../views/approval.ts";
 

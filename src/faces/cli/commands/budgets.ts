@@ -1,4 +1,4 @@
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 import { budgetTable } from "../views/budgets.ts";
 
 export const define: Define = (command, cli) => {

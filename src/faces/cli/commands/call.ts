@@ -5,7 +5,7 @@ import { duration } from "../../../core/units.ts";
 import { callParameters } from "../../parameters.ts";
 import { agentOption, readJsonArgument, readOptions } from "../arguments.ts";
 import { callInBackground } from "../background.ts";
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 import { exitCodeOf, printOutcome } from "../views/outcome.ts";
 import { withProgress } from "../views/progress.ts";
 import { waitFor } from "../wait.ts";

@@ -8,8 +8,7 @@ import type { Approval } from "../../../kernel/api.ts";
 import { openChat } from "../../chat/chat.ts";
 import type { ChatEnd, ChatEvent } from "../../chat/events.ts";
 import { agentOption, readOptions } from "../arguments.ts";
-import { EXIT } from "../cli.ts";
-import type { Define } from "../commands.ts";
+import { type Define, EXIT } from "../cli.ts";
 import { approvalCard } from "../views/approval.ts";
 import { TurnView } from "../views/chat.ts";
 

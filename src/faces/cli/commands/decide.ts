@@ -2,7 +2,7 @@
 
 import { findEntry } from "../../space-view.ts";
 import { decisionOf, reasonOption } from "../arguments.ts";
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 import { headline } from "../views/outcome.ts";
 
 type Verb = "approve" | "reject" | "release" | "cancel";

@@ -1,5 +1,5 @@
 import { agentOption, readJsonArgument } from "../arguments.ts";
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 import { paint, sections } from "../terminal.ts";
 
 const VERDICTS = {

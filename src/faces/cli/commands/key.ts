@@ -1,5 +1,4 @@
-import { UsageError } from "../cli.ts";
-import type { Define } from "../commands.ts";
+import { type Define, UsageError } from "../cli.ts";
 import { NOT_AN_ARGUMENT, readSecret } from "../secret-input.ts";
 import { count } from "../terminal.ts";
 

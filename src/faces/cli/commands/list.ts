@@ -1,7 +1,7 @@
 import type { SourceStatus } from "../../../kernel/api.ts";
 import { adminView } from "../../operator-view.ts";
 import { agentViews, listOperators } from "../../space-view.ts";
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 import { count, paint, sections, table } from "../terminal.ts";
 import { operatorTable } from "../views/operators.ts";
 

@@ -9,8 +9,7 @@ import { callTree } from "../../space-view.ts";
 import { reserveStdout } from "../../stdout.ts";
 import { visibleJson } from "../../visible.ts";
 import { readOptions } from "../arguments.ts";
-import { type Cli, UsageError } from "../cli.ts";
-import type { Define } from "../commands.ts";
+import { type Cli, type Define, UsageError } from "../cli.ts";
 import { writeLine } from "../terminal.ts";
 import { journalTable, timeline } from "../views/journal.ts";
 

@@ -2,8 +2,7 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { RequestError } from "../../../core/failure.ts";
 import { didYouMean } from "../../../core/names.ts";
-import type { Cli } from "../cli.ts";
-import type { Define } from "../commands.ts";
+import type { Cli, Define } from "../cli.ts";
 import { moment } from "../views/time.ts";
 
 function openBrowser(url: string): void {

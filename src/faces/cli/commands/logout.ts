@@ -1,4 +1,4 @@
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 
 export const define: Define = (command, cli) => {
   command

@@ -4,8 +4,7 @@ import { dirname, resolve } from "node:path";
 import { loadConfig } from "../../../app/config/load.ts";
 import { moveStore } from "../../../store/move.ts";
 import { isPostgres } from "../../../store/store.ts";
-import { UsageError } from "../cli.ts";
-import type { Define } from "../commands.ts";
+import { type Define, UsageError } from "../cli.ts";
 import { count } from "../terminal.ts";
 
 export const define: Define = (command, cli) => {

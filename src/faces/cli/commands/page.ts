@@ -1,6 +1,5 @@
 import { findEntry } from "../../space-view.ts";
-import { UsageError } from "../cli.ts";
-import type { Define } from "../commands.ts";
+import { type Define, UsageError } from "../cli.ts";
 
 export const define: Define = (command, cli) => {
   command

@@ -1,7 +1,6 @@
 import { Option } from "commander";
 import { decisionOf, readJsonArgument, reasonOption } from "../arguments.ts";
-import { UsageError } from "../cli.ts";
-import type { Define } from "../commands.ts";
+import { type Define, UsageError } from "../cli.ts";
 
 const MEANS = {
   ok: "it happened, and repeats with its key are answered without reaching the tool",

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { adminView } from "../../operator-view.ts";
 import { wholeNumber } from "../../parameters.ts";
 import { readOptions } from "../arguments.ts";
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 import { operatorTable } from "../views/operators.ts";
 
 const schema = z.object({ limit: wholeNumber(1, 1000) });

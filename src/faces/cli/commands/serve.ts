@@ -8,8 +8,7 @@ import { version } from "../../../core/version.ts";
 import { wholeNumber } from "../../parameters.ts";
 import { listOperators } from "../../space-view.ts";
 import { agentOption, readOptions } from "../arguments.ts";
-import { type Cli, UsageError } from "../cli.ts";
-import type { Define } from "../commands.ts";
+import { type Cli, type Define, UsageError } from "../cli.ts";
 import { count, fields, sections } from "../terminal.ts";
 import { callLogger, LOG_LEVELS, serverLog } from "../views/server-log.ts";
 

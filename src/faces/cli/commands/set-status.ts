@@ -2,7 +2,7 @@ import { Argument } from "commander";
 import { operatorStatus } from "../../../core/settings.ts";
 import { adminView } from "../../operator-view.ts";
 import { decisionOf, reasonOption } from "../arguments.ts";
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 
 export const define: Define = (command, cli) => {
   const status = new Argument("<status>", "config goes back to what the config says");

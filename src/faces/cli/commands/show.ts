@@ -1,7 +1,7 @@
 import type { Usage } from "../../../kernel/api.ts";
 import { adminView } from "../../operator-view.ts";
 import { findOperator } from "../../space-view.ts";
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 import { count, fields, paint, prettyJson, sections } from "../terminal.ts";
 import { paintRisk } from "../views/operators.ts";
 import { elapsed } from "../views/time.ts";

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { duration } from "../../../core/units.ts";
 import { findEntry } from "../../space-view.ts";
 import { readOptions } from "../arguments.ts";
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 import { exitCodeOf, printOutcome } from "../views/outcome.ts";
 import { waitFor } from "../wait.ts";
 

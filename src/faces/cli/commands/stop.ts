@@ -2,8 +2,7 @@
 
 import { noSuchOperator, stopTarget } from "../../space-view.ts";
 import { decisionOf, reasonOption } from "../arguments.ts";
-import { type Cli, UsageError } from "../cli.ts";
-import type { Define } from "../commands.ts";
+import { type Cli, type Define, UsageError } from "../cli.ts";
 import { table } from "../terminal.ts";
 import { moment } from "../views/time.ts";
 

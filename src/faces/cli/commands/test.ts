@@ -5,8 +5,7 @@ import { toJUnit } from "../../../review/boundary/junit.ts";
 import { boundaryTests, type CaseResult } from "../../../review/boundary/plan.ts";
 import { groupBy } from "../../../review/rule.ts";
 import { visibleJson } from "../../visible.ts";
-import { EXIT } from "../cli.ts";
-import type { Define } from "../commands.ts";
+import { type Define, EXIT } from "../cli.ts";
 import { addTargetOptions, openTarget, type Target } from "../review-target.ts";
 import { clip, count, indent, paint, rewriteLine, sections } from "../terminal.ts";
 

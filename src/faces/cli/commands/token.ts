@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import type { Define } from "../commands.ts";
+import type { Define } from "../cli.ts";
 import { table } from "../terminal.ts";
 import { moment } from "../views/time.ts";
 

@@ -1,11 +1,11 @@
 // Finds the MCP servers in a client's own file. Clients agree on what a server looks like, but not on where the
 // list is kept, and they all read JSON with comments and trailing commas.
 
-import { readFileSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import jsonc from "jsonc-parser";
 import { messageOf } from "../../../core/failure.ts";
-import { isObject, type JsonObject } from "../../../core/json.ts";
+import { isObject, type JsonObject, valueAt } from "../../../core/json.ts";
+import { readText } from "../../../files/text.ts";
 
 export interface ClientFile {
   servers: [name: string, entry: unknown][];
@@ -13,10 +13,12 @@ export interface ClientFile {
   workspace: string;
 }
 
-const at = (value: unknown, ...path: string[]) =>
-  path.reduce((holder, key) => (isObject(holder) ? holder[key] : undefined), value);
+const at = (value: unknown, ...path: string[]) => valueAt(value, path);
 
 const isServer = (entry: unknown) => ["command", "url"].some((key) => typeof at(entry, key) === "string");
+
+/** Some clients keep their history in the same file. */
+const LARGEST = 256e6;
 
 const HINTS: Record<string, string> = {
   "invalid escape character": " In JSON, a backslash is written twice.",
@@ -24,15 +26,13 @@ const HINTS: Record<string, string> = {
 };
 
 function parse(path: string): unknown {
-  let text: string;
+  let text: string | undefined;
   try {
-    text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    text = readText(path, LARGEST);
   } catch (thrown) {
-    const missing = (thrown as NodeJS.ErrnoException).code === "ENOENT";
-    throw new Error(
-      missing ? `There is no file ${path}.` : `${path} cannot be read as UTF-8 text: ${messageOf(thrown)}`,
-    );
+    throw new Error(`${path}: ${messageOf(thrown)}`);
   }
+  if (text === undefined) throw new Error(`There is no file ${path}.`);
   const errors: jsonc.ParseError[] = [];
   const tree = jsonc.parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;

@@ -6,7 +6,9 @@ import { basename, isAbsolute, resolve, sep } from "node:path";
 import { parse } from "dotenv";
 import * as z from "zod";
 import type { JsonObject } from "../../../core/json.ts";
+import { word } from "../../../sources/process/settings.ts";
 import { describeProblems } from "../../parameters.ts";
+import { wordsOf } from "../arguments.ts";
 import { type EnvFile, variableName } from "./env-file.ts";
 import { hideInArgument, hideInUrl, hideInValue } from "./secrets.ts";
 
@@ -19,7 +21,6 @@ export interface Converted {
   dropped: string[];
 }
 
-const word = z.union([z.string(), z.number(), z.boolean()], "expected text").transform(String);
 const words = z.record(z.string(), word.nullable()).nullish();
 const names = z.array(z.string()).nullish();
 
@@ -71,8 +72,7 @@ function translate(text: string, { workspace, env }: Place): string {
 function splitCommand(command: string, workspace: string): string[] {
   if (existsSync(resolve(workspace, command)) || (/^([A-Za-z]:\\|\/).*\.\w+$/.test(command) && !/ [-/]/.test(command)))
     return [command];
-  const parts = command.match(/(?:[^\s"']|"[^"]*"|'[^']*')+/g) ?? [];
-  return parts.map((part) => part.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
+  return wordsOf(command);
 }
 
 /** Throws an Error that says why, when the server is not to be imported. */

@@ -6,6 +6,7 @@ import { keepExact } from "../../../core/json.ts";
 import type { ContentBlock, Outcome } from "../../../core/outcome.ts";
 import { Cancellation } from "../../../kernel/cancellation.ts";
 import { callParameters } from "../../parameters.ts";
+import { traceIn } from "../../trace.ts";
 import { httpStatus, OUTCOME_STATUSES } from "../http-status.ts";
 import { HttpError, route } from "../route.ts";
 import { callError, decision, outcome, text } from "../schemas.ts";
@@ -28,11 +29,6 @@ function keyOf({ headers }: IncomingMessage): string | undefined {
   const key = (headers["idempotency-key"] as string | undefined)?.replace(/^"(.*)"$/, "$1");
   if (key === "") throw new HttpError(400, "invalid_input", "Idempotency-Key is empty. Give a key, or leave it out.");
   return key;
-}
-
-function traceOf({ headers: { traceparent, tracestate } }: IncomingMessage): Record<string, string> | undefined {
-  if (typeof traceparent !== "string") return undefined;
-  return typeof tracestate === "string" ? { traceparent, tracestate } : { traceparent };
 }
 
 function onHangUp(outgoing: ServerResponse, listener: () => void): void {
@@ -96,7 +92,7 @@ export const callRoutes = [
         timeoutMs: query.timeout,
         conversation: query.conversation ?? (by && `admin:${by}`),
         turn: query.turn === undefined ? undefined : { id: query.turn, bulk: query.bulk },
-        trace: traceOf(incoming),
+        trace: traceIn(incoming.headers),
       });
       if (background && waitMs && answer.status === "pending") {
         answer = await agent.status(answer.id, { waitMs, signal: gone, cut: true });

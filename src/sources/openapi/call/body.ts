@@ -2,6 +2,7 @@
 // names anything on this machine.
 
 import { randomUUID } from "node:crypto";
+import { listOf } from "../../../core/contract/schema.ts";
 import { checkBriefly } from "../../../core/contract/validate.ts";
 import {
   isExact,
@@ -12,7 +13,7 @@ import {
   parseJson,
   stringifyJson,
 } from "../../../core/json.ts";
-import { listAt, objectAt, textAt } from "../document/document.ts";
+import { objectAt, textAt } from "../document/document.ts";
 import type { Definitions } from "../import/definitions.ts";
 import type { Input } from "../import/input.ts";
 import { LONG_INTEGER } from "../import/keywords.ts";
@@ -33,7 +34,7 @@ const EXPLODED = { style: "form", explode: true };
 /** The schemas of one field or item of a value that `facets` describe. */
 function facetsAt(facets: JsonObject[], key: string, inList: boolean, definitions: Definitions): JsonObject[] {
   return facets.flatMap((facet) => {
-    const own = inList ? listAt(facet.prefixItems)[Number(key)] : objectAt(facet.properties)[key];
+    const own = inList ? listOf(facet.prefixItems)[Number(key)] : objectAt(facet.properties)[key];
     return [...definitions.facets(own ?? (inList ? facet.items : facet.additionalProperties))];
   });
 }
@@ -90,7 +91,7 @@ function fieldsOf(value: unknown): [string, unknown][] {
 function withEmptyLists(value: unknown, facets: JsonObject[], definitions: Definitions): unknown {
   if (typeof value !== "object" || value === null || facets.length === 0) return value;
   const inList = Array.isArray(value);
-  if (inList && value.length === 0) return facets.some((facet) => listAt(facet.enum).includes("")) ? "" : value;
+  if (inList && value.length === 0) return facets.some((facet) => listOf(facet.enum).includes("")) ? "" : value;
   const inner = (key: string, field: unknown) =>
     typeof field === "object" ? withEmptyLists(field, facetsAt(facets, key, inList, definitions), definitions) : field;
   if (inList) return value.map((item, at) => inner(String(at), item));

@@ -6,6 +6,7 @@ import { retryAfterMs } from "../../../core/clock.ts";
 import { Failure, type FailureOptions } from "../../../core/failure.ts";
 import { isObject, type JsonObject, parseJson } from "../../../core/json.ts";
 import type { Result } from "../../../core/operator.ts";
+import { cut } from "../../../core/text/phrases.ts";
 import { essenceOf, kindOf } from "../import/media.ts";
 import { headerOf, isRedirect, type Reply } from "./transport.ts";
 
@@ -95,17 +96,11 @@ export function resultOf(reply: Reply, bytes: Buffer, expectsJson: boolean): Res
 
 type Scrub = (text: string) => string;
 
-/** Scrubs first, since the start of a secret that was cut could not be recognised later. */
-function shorten(whole: string, length: number, scrub: Scrub): string {
-  const text = scrub(whole);
-  return text.length <= length ? text : `${text.slice(0, length).toWellFormed()}…`;
-}
-
 /** The service's own words, wherever in an error's body it keeps them. */
 export function wordsOf(body: unknown, scrub: Scrub, depth = 0): string | undefined {
   if (typeof body === "string") {
     const plain = /^\s*</.test(body) ? body.replace(/<[^<>]*>/g, " ").replace(/\s+/g, " ") : body;
-    return shorten(plain.trim(), MAX_MESSAGE, scrub) || undefined;
+    return cut(scrub(plain.trim()), MAX_MESSAGE) || undefined;
   }
   if (depth === 3) return undefined;
   const places = Array.isArray(body) ? body.slice(0, 1) : isObject(body) ? MESSAGE_KEYS.map((key) => body[key]) : [];
@@ -136,7 +131,7 @@ export function failureOf(reply: Reply, scrub: Scrub, advice = ""): Failure {
   if (message) details.message = message;
   if (typeof requestId === "string") details.requestId = requestId;
   // Long JSON is left out and not cut, since `omit` could not find its fields in a part of it.
-  if (text && typeof body === "string") details.body = shorten(body, MAX_ERROR_BODY, scrub);
+  if (text && typeof body === "string") details.body = cut(scrub(body), MAX_ERROR_BODY);
   else if (text && text.length <= MAX_ERROR_BODY) details.body = body;
   if (isRedirect(status)) details.location = headerOf(reply, "location");
   const wait = status === 429 || status === 503 ? retryAfterMs(headerOf(reply, "retry-after")) : undefined;

@@ -2,6 +2,7 @@
 // as absent; only a reference that leads nowhere is an error, and it costs just the operations that need it.
 
 import { unescape as percentDecode } from "node:querystring";
+import { unescapePointer } from "../../../core/contract/schema.ts";
 import { isObject, type JsonObject } from "../../../core/json.ts";
 import { UNREACHABLE } from "./bundle.ts";
 import { Unusable } from "./files.ts";
@@ -10,7 +11,6 @@ const NOTHING: JsonObject = Object.freeze({});
 const MAX_HOPS = 32;
 
 export const objectAt = (value: unknown): JsonObject => (isObject(value) ? value : NOTHING);
-export const listAt = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const textAt = (value: unknown): string | undefined => (typeof value === "string" && value ? value : undefined);
 
 /** A path's operation. Documents that are written by hand have `GET` as well as `get`. */
@@ -19,7 +19,7 @@ export const operationAt = (item: JsonObject, method: string) =>
 
 function keyOf(step: string): string {
   if (!step.includes("~") && !step.includes("%")) return step;
-  return percentDecode(step).replaceAll("~1", "/").replaceAll("~0", "~");
+  return unescapePointer(percentDecode(step));
 }
 
 export class Document {

@@ -2,11 +2,11 @@
 // outline on one line and the bundled document on the next, unless that is one JSON file as it stands. It is
 // trusted only while every byte that it was made from is the same.
 
-import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { JsonObject } from "../../../core/json.ts";
+import { replaceFile } from "../../../files/replace.ts";
 import { bundle, digestOf } from "../document/bundle.ts";
 import { Document } from "../document/document.ts";
 import { type Files, Unusable } from "../document/files.ts";
@@ -58,14 +58,10 @@ function readCache(folder: string, key: string): { head: Head; rest: Buffer } | 
 
 async function writeCache(folder: string, head: Omit<Head, "documentBytes">, root?: JsonObject): Promise<void> {
   const rest = Buffer.from(root ? JSON.stringify(root) : "");
-  const draft = join(folder, `${randomUUID()}.tmp`);
   await mkdir(folder, { recursive: true });
-  try {
-    await writeFile(draft, [`${JSON.stringify({ ...head, documentBytes: rest.length })}\n`, rest], { mode: 0o600 });
-    await rename(draft, join(folder, FILE));
-  } finally {
-    await rm(draft, { force: true });
-  }
+  await replaceFile(join(folder, FILE), [`${JSON.stringify({ ...head, documentBytes: rest.length })}\n`, rest], {
+    mode: 0o600,
+  });
 }
 
 export async function importDocument(files: Files, settings: OpenApiSettings, folder: string): Promise<Import> {

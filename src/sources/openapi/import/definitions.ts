@@ -3,8 +3,9 @@
 
 import { hash } from "node:crypto";
 import { isValidPattern } from "../../../core/contract/pattern.ts";
+import { listOf } from "../../../core/contract/schema.ts";
 import { isObject, type JsonObject } from "../../../core/json.ts";
-import { type Document, listAt, objectAt, textAt } from "../document/document.ts";
+import { type Document, objectAt, textAt } from "../document/document.ts";
 import { allowNull, type Direction, FILE, isBinary, plainKeywords } from "./keywords.ts";
 
 export interface Converted {
@@ -105,7 +106,7 @@ export class Definitions {
     found.add(schema);
     const reference = this.#references.get(schema.$ref as string);
     if (reference) this.facets(this.#definition(reference).schema, found);
-    for (const part of [schema.allOf, schema.anyOf, schema.oneOf].flatMap(listAt)) this.facets(part, found);
+    for (const part of [schema.allOf, schema.anyOf, schema.oneOf].flatMap(listOf)) this.facets(part, found);
     return found;
   }
 
@@ -126,7 +127,7 @@ export class Definitions {
     if (!isObject(written) || found.has(written)) return found;
     found.add(written);
     if (typeof written.$ref === "string") this.#parts(this.#document.find(written.$ref), keywords, found);
-    for (const keyword of keywords) for (const part of listAt(written[keyword])) this.#parts(part, keywords, found);
+    for (const keyword of keywords) for (const part of listOf(written[keyword])) this.#parts(part, keywords, found);
     return found;
   }
 
@@ -204,7 +205,7 @@ export class Definitions {
     if (Array.isArray(from.required) || marked.length > 0) {
       const parts = [...this.#parts(whole, ["allOf"])];
       const isAsked = (name: string) => !parts.some((part) => this.#isHidden(objectAt(part.properties)[name]));
-      const required = [...new Set([...listAt(from.required).map(String), ...marked.map(([name]) => name)])].filter(
+      const required = [...new Set([...listOf(from.required).map(String), ...marked.map(([name]) => name)])].filter(
         isAsked,
       );
       if (required.length > 0) to.required = required;
@@ -217,12 +218,12 @@ export class Definitions {
       if (patterns.every(([pattern]) => isValidPattern(pattern))) to.patternProperties = mapped(patterns);
       else delete to.additionalProperties;
     }
-    const tuple = listAt(from.prefixItems ?? from.items);
+    const tuple = listOf(from.prefixItems ?? from.items);
     if (tuple.length > 0) to.prefixItems = tuple.map(nested);
-    if (listAt(from.allOf).length > 0)
-      to.allOf = listAt(from.allOf).map((part) => this.#schema(part, conversion, within, whole));
+    if (listOf(from.allOf).length > 0)
+      to.allOf = listOf(from.allOf).map((part) => this.#schema(part, conversion, within, whole));
     for (const keyword of UNIONS) {
-      const choices = listAt(from[keyword]);
+      const choices = listOf(from[keyword]);
       if (choices.length === 0 || choices.some((choice) => within.includes(objectAt(choice).$ref as string))) continue;
       // Few documents keep the choices of a `oneOf` apart, and no service refuses a value for fitting two.
       const union = choices.map((choice) => {
@@ -235,7 +236,7 @@ export class Definitions {
         isInput &&
         choices.every((choice) => Object.keys(objectAt(choice)).join() === "required");
       if (exclusive) to.oneOf = union;
-      else if (to.anyOf) to.allOf = [...listAt(to.allOf), { anyOf: union }];
+      else if (to.anyOf) to.allOf = [...listOf(to.allOf), { anyOf: union }];
       else to.anyOf = union;
     }
     // An output's far definitions are loosened, and a looser condition would make the whole stricter.
@@ -244,7 +245,7 @@ export class Definitions {
       if (isObject(from[keyword])) to[keyword] = this.#schema(from[keyword], conversion, within);
     const dependent = Object.entries(objectAt(from.dependentRequired));
     if (dependent.length > 0)
-      to.dependentRequired = Object.fromEntries(dependent.map(([key, names]) => [key, listAt(names).map(String)]));
+      to.dependentRequired = Object.fromEntries(dependent.map(([key, names]) => [key, listOf(names).map(String)]));
     return to;
   }
 }

@@ -2,8 +2,8 @@
 // the right shape are carried over, so the result always compiles, whatever the document held.
 
 import { isValidPattern } from "../../../core/contract/pattern.ts";
+import { listOf } from "../../../core/contract/schema.ts";
 import type { JsonObject } from "../../../core/json.ts";
-import { listAt } from "../document/document.ts";
 
 export type Direction = "input" | "output";
 
@@ -57,7 +57,7 @@ export function plainKeywords(from: JsonObject, direction: Direction): JsonObjec
   if (types.length > 0) to.type = undefined;
   if (typeof from.format === "string") to.format = from.format;
   // A list of values beside `type: array` is a common slip for a list of the items' values.
-  const choices = types[0] === "array" ? listAt(from.enum).filter(Array.isArray) : listAt(from.enum);
+  const choices = types[0] === "array" ? listOf(from.enum).filter(Array.isArray) : listOf(from.enum);
   if (choices.length > 0) {
     const asText = types.length === 1 && types[0] === "string";
     to.enum = [...new Set(asText ? choices.map((one) => (typeof one === "object" ? one : String(one))) : choices)];
@@ -74,7 +74,7 @@ export function plainKeywords(from: JsonObject, direction: Direction): JsonObjec
     if (typeof from.contentEncoding === "string") to.contentEncoding = from.contentEncoding;
     if (from.default !== undefined && from.default !== null) to.default = from.default;
     if (from.deprecated === true) to.deprecated = true;
-    const example = from.example ?? listAt(from.examples)[0];
+    const example = from.example ?? listOf(from.examples)[0];
     if (typeof example === "string" && example.length <= 100 && types[0] === "string") to.examples = [example];
   }
   if (types.length > 0) to.type = types.length === 1 ? types[0] : types;
@@ -88,6 +88,6 @@ export function allowNull(schema: JsonObject): JsonObject {
   }
   const nullable = { ...schema };
   if (schema.type) nullable.type = [...new Set([schema.type, "null"].flat())];
-  if (schema.enum) nullable.enum = [...new Set([...listAt(schema.enum), null])];
+  if (schema.enum) nullable.enum = [...new Set([...listOf(schema.enum), null])];
   return nullable;
 }

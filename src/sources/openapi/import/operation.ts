@@ -1,7 +1,8 @@
 // One operation in one shape, whether Swagger 2.0 or OpenAPI 3 described it. Its schemas are still the document's.
 
+import { listOf } from "../../../core/contract/schema.ts";
 import { isObject, type JsonObject } from "../../../core/json.ts";
-import { type Document, listAt, objectAt, operationAt, textAt } from "../document/document.ts";
+import { type Document, objectAt, operationAt, textAt } from "../document/document.ts";
 
 export type Place = "path" | "query" | "header" | "cookie";
 
@@ -107,7 +108,7 @@ function locate(document: Document, method: string, path: string) {
 export function readOperation(document: Document, method: string, path: string): Operation {
   const { item, operation } = locate(document, method, path);
   const merged = new Map<string, JsonObject>();
-  for (const written of [...listAt(item.parameters), ...listAt(operation.parameters)]) {
+  for (const written of [...listOf(item.parameters), ...listOf(operation.parameters)]) {
     const parameter = document.follow(written);
     const name = parameter.in === "header" ? String(parameter.name).toLowerCase() : parameter.name;
     if (parameter.name !== undefined || parameter.in === "body") merged.set(`${parameter.in} ${name}`, parameter);
@@ -121,14 +122,14 @@ export function readOperation(document: Document, method: string, path: string):
   const content = given ?? ((schema || required === true) && { "application/json": { schema } });
   const body = content
     ? { required: required === true, description: textAt(description), media: mediaOf(content) }
-    : swaggerBody(all, listAt(operation.consumes ?? document.root.consumes).map(String));
+    : swaggerBody(all, listOf(operation.consumes ?? document.root.consumes).map(String));
   return { parameters, body };
 }
 
 /** By status, the media types of each reply that is described; none for a reply with no content. Throws `Unusable`. */
 export function readReplies(document: Document, method: string, path: string): Map<string, Media[]> {
   const { operation } = locate(document, method, path);
-  const produces = listAt(operation.produces ?? document.root.produces).map(String);
+  const produces = listOf(operation.produces ?? document.root.produces).map(String);
   const replies = new Map<string, Media[]>();
   for (const [status, written] of Object.entries(objectAt(operation.responses))) {
     if (!/^([23]|default)/.test(status)) continue;

@@ -1,9 +1,10 @@
 // The part of an import that is done at load: what there is, what it is called, and what cannot be offered. It is
 // small, and is what a later start reads from the cache. Schemas are converted only when something asks for them.
 
+import { listOf } from "../../../core/contract/schema.ts";
 import { isObject, type JsonObject } from "../../../core/json.ts";
 import type { Withheld } from "../../../core/source.ts";
-import { type Document, listAt, objectAt, operationAt, textAt } from "../document/document.ts";
+import { type Document, objectAt, operationAt, textAt } from "../document/document.ts";
 import { Unusable } from "../document/files.ts";
 import type { OpenApiSettings } from "../settings.ts";
 import { Definitions } from "./definitions.ts";
@@ -85,7 +86,7 @@ export function outlineOf(document: Document, references: Set<string>, home: URL
           withhold(`${method} ${path}`, "It", error);
           continue;
         }
-        const tags = listAt(operation.tags).map(String);
+        const tags = listOf(operation.tags).map(String);
         found.push({ name: "", method, path, tags, operationId: textAt(operation.operationId), item, operation });
       }
     } catch (error) {

@@ -1,8 +1,9 @@
 // What a document says of the service as a whole: where it is, and where its credentials go.
 
 import type { Service } from "../../../core/connection.ts";
+import { listOf } from "../../../core/contract/schema.ts";
 import type { JsonObject } from "../../../core/json.ts";
-import { type Document, listAt, objectAt, textAt } from "../document/document.ts";
+import { type Document, objectAt, textAt } from "../document/document.ts";
 
 export interface Server {
   url: string;
@@ -24,7 +25,7 @@ const isHttp = (url: string, base?: URL) =>
 
 /** The first usable one of an OpenAPI 3 `servers` list. */
 export function firstServer(servers: unknown, home: URL): Server | undefined {
-  for (const server of listAt(servers).map(objectAt)) {
+  for (const server of listOf(servers).map(objectAt)) {
     let guessed = false;
     const template = textAt(server.url) ?? "/";
     const url = template.replace(/\{([^}]*)\}/g, (whole, name: string, at: number) => {
@@ -38,8 +39,8 @@ export function firstServer(servers: unknown, home: URL): Server | undefined {
 }
 
 export function serverOf({ root, isSwagger }: Document, home: URL): Server | undefined {
-  if (!isSwagger) return firstServer(listAt(root.servers).length > 0 ? root.servers : [{}], home);
-  const schemes = listAt(root.schemes);
+  if (!isSwagger) return firstServer(listOf(root.servers).length > 0 ? root.servers : [{}], home);
+  const schemes = listOf(root.schemes);
   const host = textAt(root.host);
   const own = !host || host === home.host;
   const plain = schemes.includes("http") && !schemes.includes("https");
@@ -52,7 +53,7 @@ export function serverOf({ root, isSwagger }: Document, home: URL): Server | und
 export function securityOf(document: Document, demands: unknown[]): Security {
   const { root } = document;
   const schemes = objectAt(root.securityDefinitions ?? objectAt(root.components).securitySchemes);
-  const asked = [root.security, ...demands].flatMap(listAt).flatMap((demand) => Object.keys(objectAt(demand)));
+  const asked = [root.security, ...demands].flatMap(listOf).flatMap((demand) => Object.keys(objectAt(demand)));
   const security: Security = { apiKeys: [], oauth: {} };
   const addFlow = (grant: string, flow: JsonObject) => {
     if (!flow.tokenUrl) return;

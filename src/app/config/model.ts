@@ -1,14 +1,13 @@
 import * as z from "zod";
 import { duration, size } from "../../core/units.ts";
+import { apiSettings } from "../../network/openai-api.ts";
 
 const text = z.string().min(1);
 
 export const modelSettings = z
   .strictObject({
-    url: z.url({ protocol: /^https?$/ }).describe("The base of an OpenAI-compatible API: https://api.openai.com/v1."),
+    ...apiSettings,
     name: text.describe("The model, as that API names it."),
-    apiKey: text.optional().describe("Sent as a bearer token."),
-    headers: z.record(z.string(), z.string()).default({}),
     params: z
       .record(z.string(), z.unknown())
       .default({})

@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { webUrl } from "../../core/units.ts";
 
-const webUrl = z.url({ protocol: /^https?$/, error: "expected an http:// or https:// URL" });
 const host = z
   .string()
   .regex(/^[\w*.-]+$/, "expected a host name with no scheme or port, such as tools.example.com or *.example.com");
@@ -15,4 +15,3 @@ export const httpSettings = z
     publicUrl: webUrl.optional().describe("Where callers reach it, when that is through a proxy."),
   })
   .prefault({});
-export type HttpSettings = z.output<typeof httpSettings>;
