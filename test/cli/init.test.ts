@@ -9,7 +9,7 @@ import { parse } from "yaml";
 import { run, serve, start } from "../support/command-line.ts";
 import { connect, outcomeOf, textOf } from "../support/gateway.ts";
 import { available, scratch } from "../support/paths.ts";
-import { official } from "../support/servers.ts";
+import { official, scripted } from "../support/servers.ts";
 
 /** A server that ends at once, whatever its arguments. */
 const absent = (more) => ({ command: "./no-such-program", ...more });
@@ -166,7 +166,7 @@ test("a filesystem server whose folder holds the config is left out, unless it i
   const files = { "mcp.json": { mcpServers: { files: official("filesystem", ".") } } };
   const careful = project(files);
   expect((await careful.init()).stdout).toMatch(/files .*--config/s);
-  expect(careful.config().sources).toEqual({});
+  expect(careful.config().sources).toBeNull();
   expect(careful.read("toolkernel.yaml")).toContain("# files:");
   expect((await run(["list"], { cwd: careful.cwd })).code).toBe(0);
 
@@ -223,3 +223,16 @@ test.runIf(available("util-linux's script", spawnSync("script", ["--version"]).s
     });
   },
 );
+
+test("a server whose first start outlasts the usual timeout, as a download does, is still gone through", async () => {
+  const { init } = project({ "mcp.json": { mcpServers: { slow: scripted({ startMs: 15_500 }) } } });
+  expect((await init("mcp.json", "--json")).json.sources).toMatchObject([{ name: "slow", state: "up" }]);
+});
+
+test("an empty config takes its first source by uncommenting a line, and its first grant by adding one", async () => {
+  const { cwd, read, write } = project({ "tickets.csv": "id,state\n1,open\n" });
+  await run(["init"], { cwd });
+  const edited = read("toolkernel.yaml").replace("# tickets:", "tickets:");
+  write("toolkernel.yaml", edited.replace(/allow:.*/, "$&\n      - tickets_*"));
+  expect((await run(["call", "tickets_count", "--json"], { cwd })).json).toMatchObject({ data: { total: 1 } });
+});

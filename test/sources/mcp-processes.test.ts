@@ -183,13 +183,15 @@ describe("output", () => {
 
 test("a child sees what its source declares and a minimal environment, in the folder that it names", async () => {
   vi.stubEnv("GATEWAY_ONLY", "not for children");
+  vi.stubEnv("REQUESTS_CA_BUNDLE", "/etc/company.pem");
   onTestFinished(() => void vi.unstubAllEnvs());
   const folder = scratch();
   mkdirSync(join(folder, "work"));
   const { data } = await withSources({ s: scripted({}, { env: { PORT: 8080 }, cwd: "work" }) }, { folder });
   const { env, cwd } = await data("s_about");
-  expect(env).toMatchObject({ PORT: "8080", PATH: process.env.PATH });
-  const allowed = /^(PORT|HOME|LANG|LC_ALL|LOGNAME|PATH|SHELL|TERM|TMPDIR|TZ|USER|TOOLKERNEL_CHILD|__CF_\w+)$/;
+  expect(env).toMatchObject({ PORT: "8080", PATH: process.env.PATH, REQUESTS_CA_BUNDLE: "/etc/company.pem" });
+  const allowed =
+    /^(PORT|HOME|LANG|LC_ALL|LOGNAME|PATH|SHELL|TERM|TMPDIR|TZ|USER|TOOLKERNEL_CHILD|\w+_CA_\w+|SSL_CERT_\w+|__CF_\w+)$/;
   expect(Object.keys(env).filter((name) => !allowed.test(name))).toEqual([]);
   expect(cwd).toBe(join(folder, "work"));
 });

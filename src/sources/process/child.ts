@@ -9,9 +9,12 @@ import type { Log } from "../../core/log.ts";
 import { guardTree, isWindows } from "./guard.ts";
 import { Output } from "./output.ts";
 
-const INHERITED = isWindows
+const BASICS = isWindows
   ? "APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE"
   : "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER";
+/** Where a network has its own certificate authority, `npx` and `uvx` cannot fetch a server without these paths. */
+const CERTIFICATES = "NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE SSL_CERT_DIR SSL_CERT_FILE";
+const INHERITED = `${BASICS} ${CERTIFICATES}`;
 
 /** How long a child has to end by itself once its stdin is closed. */
 const GRACE_MS = 500;

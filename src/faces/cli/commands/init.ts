@@ -12,17 +12,18 @@ import { EnvFile } from "../init/env-file.ts";
 import { chooseGrants, questions } from "../init/grants.ts";
 import { count, paint, prettyJson, sections, table } from "../terminal.ts";
 
+/** A server's first start often includes its download. */
+const FIRST_START_MS = 60_000;
+
 /** Starts each source once, and gives each that answers its grants. Resolves to notes on what is amiss. */
 async function goThroughTools(cli: Cli, drafts: readonly Draft[], env: EnvFile, asking: boolean): Promise<string[]> {
   if (drafts.length === 0) return [];
-  cli.note(`Starting ${count(drafts.length, "server")}, to see what they offer…`);
+  cli.note(`Starting ${count(drafts.length, "server")}, to see what they offer. A first download can take a minute…`);
   // In memory, so that nothing is left behind if the person stops halfway.
-  const config = {
-    store: ":memory:",
-    sources: Object.fromEntries(drafts.map(({ name, settings }) => [name, settings])),
-  };
+  const sources = drafts.map(({ name, settings }) => [name, { ...settings, startTimeout: FIRST_START_MS }]);
+  const config = { store: ":memory:", sources: Object.fromEntries(sources) };
   const options = { folder: dirname(cli.config), env: env.environment, jobs: false, lenient: true, log: () => {} };
-  const kernel = await createKernel(config as KernelConfig, options);
+  const kernel = await createKernel(config as KernelConfig, { ...options, startMs: 2 * FIRST_START_MS });
   const [statuses, all] = [kernel.sources(), kernel.catalog.all()];
   await kernel.close();
 
@@ -37,6 +38,9 @@ async function goThroughTools(cli: Cli, drafts: readonly Draft[], env: EnvFile, 
         `${name} could not be reached: ${health.state === "degraded" ? health.reason : "it is still starting"}`,
       );
     for (const tool of withheld) notes.push(`${name}: ${tool.name} is withheld: ${tool.reason}`);
+  }
+  if (drafts.some(({ grants, settings }) => !grants && "command" in settings)) {
+    notes.push("A server gets few of this shell's variables. Put any that it needs, such as HTTPS_PROXY, in its env.");
   }
   return notes;
 }
@@ -109,7 +113,7 @@ export const define: Define = (command, cli) => {
           notes.map((note) => `${paint("yellow", "note:")} ${note}`).join("\n"),
           "Put this in your client's file in place of its servers (VS Code says servers, not mcpServers):",
           prettyJson(snippet),
-          `Or run toolkernel serve, and give the client its /mcp address and the bearer token ${tokens.agent.slice(2, -1)}.\nWhat waits for you is in toolkernel approvals, and every call in toolkernel log.`,
+          `Or run toolkernel serve, and give the client its /mcp address and, as its bearer token, the value of ${tokens.agent.slice(2, -1)} in .env.\nWhat waits for you is in toolkernel approvals, and every call in toolkernel log.`,
         ),
       );
     });

@@ -12,11 +12,8 @@ const EXAMPLES = `# files:   { command: npx, args: [-y, "@modelcontextprotocol/s
 const yaml = (value: unknown) => stringify(value, { lineWidth: 0, blockQuote: false }).trimEnd();
 const comment = (text: string) => text.replace(/^/gm, "# ");
 
-/** A key whose lines may all be comments, in which case it holds `empty`. */
-function block(key: string, lines: readonly string[], empty: string): string {
-  const filled = lines.some((line) => !line.startsWith("#"));
-  return [`${key}:${filled ? "" : ` ${empty}`}`, ...lines.map((line) => indent(line))].join("\n");
-}
+/** With no lines it is left bare, and not given `[]` or `{}`, so that a line can be added below it. */
+const block = (key: string, lines: readonly string[]) => [`${key}:`, ...lines.map((line) => indent(line))].join("\n");
 
 function allowLines({ name, parked, grants, hidesTools }: Draft): string[] {
   const pattern = `- ${yaml(`${name}_*`)}`;
@@ -39,17 +36,16 @@ export function configText(drafts: readonly Draft[], agent: string, tokens: { ag
     `token: ${tokens.agent} # for HTTP`,
     "# approvals: client # lets the person at this agent's own client approve its calls",
     "# Nothing else is listed or run.",
-    block("allow", drafts.flatMap(allowLines), "[]"),
+    block("allow", drafts.flatMap(allowLines)),
     "# These wait for a person first. Remove a line to let it run; a high risk still waits.",
     block(
       "ask",
       asked.map(([tool]) => `- ${yaml(tool.name)}`),
-      "[]",
     ),
   ];
   return `# Paths are relative to this file. Secrets are in the .env beside it.
 
-${block("sources", sources.length > 0 ? sources : [EXAMPLES], "{}")}
+${block("sources", sources.length > 0 ? sources : [EXAMPLES])}
 
 agents:
   ${yaml(agent)}:
