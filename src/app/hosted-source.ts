@@ -18,6 +18,7 @@ export interface Surroundings {
   pins: Pins;
   folder: string;
   cacheFolder: string;
+  postgres: SourceHost["postgres"];
   maxReplyBytes: number;
   embedder: Embedder | undefined;
   credentials(source: string): Credentials;
@@ -69,7 +70,7 @@ export class HostedSource {
     this.#started ??= (async () => {
       try {
         const source = await openSource(this.settings, this.#host());
-        if (this.#closed) return;
+        if (this.#closed) return await source.close();
         this.source = source;
         await source.start();
       } catch (error) {
@@ -138,12 +139,13 @@ export class HostedSource {
 
   #host(): SourceHost {
     const { name } = this;
-    const { runtime, folder, cacheFolder, maxReplyBytes, embedder, credentials } = this.#around;
+    const { runtime, folder, cacheFolder, postgres, maxReplyBytes, embedder, credentials } = this.#around;
     return {
       name,
       folder,
       maxReplyBytes,
       embedder,
+      postgres,
       cacheFolder: join(cacheFolder, name),
       log: withFields(runtime.log, { source: name }),
       credentials: credentials(name),

@@ -150,7 +150,8 @@ async function open(read: Read, options: KernelOptions): Promise<KernelHandle> {
   let kernel: KernelHandle | undefined;
   try {
     const keyring = await openKeyring(await store.space(WHOLE_STORE), masterKey);
-    const shared = { store, masterKey, ...keyring, cacheFolder, options };
+    const postgresUrl = isPostgres(loaded.store) ? loaded.store : undefined;
+    const shared = { store, masterKey, ...keyring, cacheFolder, postgresUrl, options };
     kernel = new KernelHandle(await openParts(loaded.root, shared), shared, read, loaded.store);
     await kernel.apply(loaded, loaded.spaces);
     await kernel.start();

@@ -30,7 +30,7 @@ export interface Setup {
   trial: Registry;
 }
 
-export type Grounds = Pick<Surroundings, "runtime" | "pins" | "cacheFolder" | "credentials">;
+export type Grounds = Pick<Surroundings, "runtime" | "pins" | "cacheFolder" | "postgres" | "credentials">;
 
 const START_MS = 5000;
 

@@ -32,6 +32,7 @@ export interface Shared {
   dataKey: Buffer;
   masterKeys: MasterKeys;
   cacheFolder: string;
+  postgresUrl: string | undefined;
   options: KernelOptions;
 }
 
@@ -39,7 +40,7 @@ export type Parts = Awaited<ReturnType<typeof openParts>>;
 
 /** What lasts for as long as the Space does, and its first setup. */
 export async function openParts(loaded: LoadedSpace, shared: Shared) {
-  const { store: stores, masterKey, dataKey, cacheFolder, options: given } = shared;
+  const { store: stores, masterKey, dataKey, cacheFolder, postgresUrl, options: given } = shared;
   const { name, config: settings } = loaded;
   const aside: KernelOptions = { ...given, sources: "none", jobs: false, log: () => {} };
   const options = (given.only ?? name) === name ? given : aside;
@@ -87,7 +88,14 @@ export async function openParts(loaded: LoadedSpace, shared: Shared) {
   const tokens = await openTokens(keeping, (role) =>
     Object.keys(role === "agent" ? runtime.settings.agents : runtime.settings.admins),
   );
-  const grounds = { runtime, pins, cacheFolder: join(cacheFolder, name), credentials: credentials.credentials };
+  const postgres = postgresUrl === undefined ? undefined : { url: postgresUrl, space: name };
+  const grounds = {
+    runtime,
+    pins,
+    cacheFolder: join(cacheFolder, name),
+    postgres,
+    credentials: credentials.credentials,
+  };
   const setup = await prepare(loaded, grounds, options).catch(async (error) => {
     await pins.close();
     throw error;

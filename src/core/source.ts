@@ -34,6 +34,8 @@ export interface SourceHost {
   readonly records: Records;
   readonly vault: Vault;
   readonly embedder: Embedder | undefined;
+  /** The store's database, if that is PostgreSQL, for caches that nodes share. The URL may hold a password. */
+  readonly postgres: { url: string; space: string } | undefined;
   /** Replaces the source's operators. It resolves when the catalog has them, and never rejects. */
   offer(operators: readonly Operator[], withheld?: readonly Withheld[]): Promise<void>;
   setHealth(health: Health): void;

@@ -4,15 +4,42 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { openDataset, TICKETS } from "../support/datasets.ts";
 import { toyEndpoint } from "../support/embedders.ts";
+import { sql } from "../support/postgres.js";
 
 const ADDED = "7,archived,west,1,2024-05-01T00:00:00Z,false,delta,Brand new row\n";
 const health = (kernel) => kernel.sources().find(({ name }) => name === "t").health;
-const indexes = (folder) =>
+const indexFiles = (folder) =>
   readdirSync(folder, { recursive: true })
     .filter((path) => /snapshot-\w+\.db$/.test(path))
     .map((path) => join(folder, path));
 
-/** The ids of the processes that run SQL for the dataset in `folder`. */
+const onPostgres = process.env.TOOLKERNEL_TEST_STORE === "postgres";
+const tables = (store, pattern) =>
+  sql(store, "SELECT oid, oid::regclass::text AS name FROM pg_class WHERE relkind = 'r' AND relname ~ $1", [pattern]);
+
+/** What can be seen of, and done to, the indexes of the engine under test. */
+const indexes = onPostgres
+  ? {
+      identities: async ({ store }) => (await tables(store, "_rows0$")).map(({ oid }) => oid),
+      deleted: ({ store }) => sql(store, "DROP SCHEMA toolkernel_datasets CASCADE"),
+      async damaged({ store }) {
+        for (const { name } of await tables(store, "_(rows0|passages0|vectors)$"))
+          await sql(store, `DROP TABLE ${name}`);
+      },
+      storeText: async ({ store }) => JSON.stringify(await sql(store, "SELECT * FROM toolkernel.records")),
+    }
+  : {
+      identities: ({ folder }) => indexFiles(folder).map((path) => statSync(path).ino),
+      deleted: ({ folder }) => rmSync(dirname(indexFiles(folder)[0]), { recursive: true }),
+      damaged: ({ folder }) => writeFileSync(indexFiles(folder)[0], "not a database".repeat(500)),
+      storeText: ({ folder }) =>
+        readdirSync(folder)
+          .filter((name) => /^state\.db(-wal)?$/.test(name))
+          .map((name) => readFileSync(join(folder, name), "latin1"))
+          .join(),
+    };
+
+/** The ids of the processes that run SQLite's SQL for the dataset in `folder`. */
 const processes = (folder) =>
   execFileSync("ps", ["-ww", "-eo", "pid,args"], { encoding: "utf8" })
     .split("\n")
@@ -67,28 +94,25 @@ test("kernels that share a folder share one index and one embedding, which outla
   const second = await openDataset(TICKETS, {}, more, first.folder);
   for (const { call } of [first, second])
     await expect.poll(async () => (await call("similar", { text: "x" })).status).toBe("ok");
-  const built = indexes(first.folder).map((path) => statSync(path).ino);
+  const built = await indexes.identities(first);
   await Promise.all([first.kernel.close(), second.kernel.close()]);
   expect(processes(first.folder)).toEqual([]);
   await (await openDataset(TICKETS, {}, more, first.folder)).data("similar", { text: "x" });
-  expect(indexes(first.folder).map((path) => statSync(path).ino)).toEqual([built[0]]);
+  expect(await indexes.identities(first)).toEqual([built[0]]);
   expect(endpoint.texts.filter((text) => text !== "x")).toHaveLength(6);
 });
 
-test.each([
-  ["deleted", (index) => rmSync(dirname(index), { recursive: true })],
-  ["damaged", (index) => writeFileSync(index, "not a database".repeat(500))],
-])("an index that is %s, and a process that dies, are replaced", async (_, spoil) => {
-  const { folder, call } = await openDataset(TICKETS, {}, { embedder: (await toyEndpoint()).settings });
+test.each(["deleted", "damaged"])("an index that is %s, and a process that dies, are replaced", async (how) => {
+  const { folder, store, call } = await openDataset(TICKETS, {}, { embedder: (await toyEndpoint()).settings });
   await call("similar", { text: "late" });
-  spoil(indexes(folder)[0]);
+  await indexes[how]({ folder, store });
   for (const pid of processes(folder)) process.kill(pid, "SIGKILL");
-  await expect.poll(async () => (await call("count")).data).toEqual({ total: 6 });
+  await expect.poll(async () => (await call("query")).data?.total).toBe(6);
   await expect.poll(async () => (await call("similar", { text: "late" })).data?.results).toHaveLength(6);
 });
 
-test("a query that does not end holds up no other caller, and its process is ended with it", async () => {
-  const { folder, call, data } = await openDataset(TICKETS);
+test("on SQLite, a query that does not end holds up no other caller, and its process is ended with it", async () => {
+  const { folder, call, data } = await openDataset(TICKETS, {}, { store: "state.db" });
   const [stuck] = processes(folder);
   process.kill(stuck, "SIGSTOP");
   const cancel = new AbortController();
@@ -130,7 +154,7 @@ test("an id column that repeats is kept as data, unless the settings insist on i
 
 test("added rows are seen by the next call, replace by id, and outlast the cache", async () => {
   const settings = { dataset: true, columns: { price: "number" } };
-  const { kernel, folder, data } = await openDataset(undefined, settings);
+  const { kernel, folder, store, data } = await openDataset(undefined, settings);
   expect(await data("query")).toEqual({ results: [], total: 0 });
   const rows = kernel.dataset("t");
   const ids = await rows.add([{ id: "a", price: 1, tags: ["red"] }, { id: "b", price: 2 }, { price: 3 }]);
@@ -146,7 +170,7 @@ test("added rows are seen by the next call, replace by id, and outlast the cache
   expect((await data("count")).total).toBe(2);
 
   await kernel.close();
-  rmSync(dirname(indexes(folder)[0]), { recursive: true });
+  await indexes.deleted({ folder, store });
   const [again, beside] = [
     await openDataset(undefined, settings, {}, folder),
     await openDataset(undefined, settings, {}, folder),
@@ -161,12 +185,11 @@ test("rows cannot be added to a file", async () => {
 });
 
 test("added rows are encrypted in the store", async () => {
-  const { kernel, folder, data } = await openDataset(undefined, { dataset: true });
+  const { kernel, folder, store, data } = await openDataset(undefined, { dataset: true });
   await kernel.dataset("t").add([{ id: "row-1", note: "a private remark" }]);
   expect((await data("count", { where: { note: { gt: "a p", lt: "a q" } } })).total).toBe(1);
   await kernel.close();
-  const files = readdirSync(folder).filter((name) => /^state\.db(-wal)?$/.test(name));
-  const stored = files.map((name) => readFileSync(join(folder, name), "latin1")).join();
+  const stored = await indexes.storeText({ folder, store });
   expect(stored).toContain("t/row-1");
   expect(stored).not.toContain("private remark");
 });

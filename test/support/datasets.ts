@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { createKernel } from "../../src/app/kernel.ts";
 import { scratch } from "./paths.ts";
+import { storeFor } from "./stores.ts";
 
 export const TICKETS = `id,state,team,amount,opened,urgent,secret,note
 1,open,north,120,2024-01-15T09:00:00Z,true,alpha,Printer jams on every second page
@@ -23,6 +24,7 @@ export async function openDataset(content, settings = {}, more = {}, folder = sc
   const logged = [];
   const config = {
     store: "state.db",
+    ...(await storeFor(folder)),
     sources: { t: { dataset: "t.csv", ...settings } },
     agents: { all: { allow: ["t_*"] }, some: { allow: ["t_*"] } },
     ...more,
@@ -36,5 +38,5 @@ export async function openDataset(content, settings = {}, more = {}, folder = sc
     return outcome.data;
   }
   const ids = async (tool, input, agent) => (await data(tool, input, agent)).results.map(({ id }) => id);
-  return { kernel, folder, logged, save, call, data, ids };
+  return { kernel, store: config.store, folder, logged, save, call, data, ids };
 }

@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 
@@ -15,14 +15,22 @@ const folders = [
   ...process.env.PATH.split(delimiter),
   ...(existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, "bin")) : []),
 ];
-const bin = folders.find((folder) => ["initdb", "postgres", "pg_dump"].every((name) => existsSync(join(folder, name))));
-export const hasPostgres = bin !== undefined;
+const isWhole = (folder) => ["initdb", "postgres", "pg_dump"].every((name) => existsSync(join(folder, name)));
+const usual = folders.find(isWhole);
+export const hasPostgres = usual !== undefined;
+
+/** Where conda-forge's, Debian's and a build from source keep their extensions, from `bin`. */
+const extensions = (bin) => ["../share", `/usr/share/postgresql/${basename(dirname(bin))}`, "../share/postgresql"];
+const withPgvector = [join(import.meta.dirname, "../../.ci/tools/postgres/bin"), ...folders].find(
+  (bin) => isWhole(bin) && extensions(bin).some((share) => existsSync(resolve(bin, share, "extension/vector.control"))),
+);
+export const hasPgvector = withPgvector !== undefined;
 
 export async function freePort() {
   const server = createServer();
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
+  await new Promise((closed) => server.close(closed));
   return port;
 }
 
@@ -50,8 +58,10 @@ function account() {
   return { uid: id("-u"), gid: id("-g") };
 }
 
-/** `settings` are the server's, such as `{ fsync: "off" }`. */
-export async function startPostgres(settings = {}) {
+/** `settings` are the server's, such as `{ fsync: "off" }`. With `pgvector`, it is an installation that has that. */
+export async function startPostgres(settings = {}, { pgvector = false } = {}) {
+  const bin = pgvector ? withPgvector : usual;
+  if (!bin) throw new Error(`PostgreSQL${pgvector ? " with pgvector" : ""} is not installed. See .ci/install.`);
   const folder = mkdtempSync(join(tmpdir(), "toolkernel-postgres-"));
   const as = { ...account(), cwd: folder };
   if (as.uid) chownSync(folder, as.uid, as.gid);

@@ -13,12 +13,16 @@ export async function storeFor(folder) {
 }
 
 /** A cluster that runs for as long as the test file does; undefined when PostgreSQL is not installed. */
-export async function postgresForFile() {
-  const { hasPostgres, newDatabase, startPostgres } = await import("./postgres.js");
-  if (!available("PostgreSQL", hasPostgres)) return undefined;
+export async function postgresForFile({ pgvector = false } = {}) {
+  const { hasPgvector, hasPostgres, newDatabase, startPostgres } = await import("./postgres.js");
+  if (!available(pgvector ? "PostgreSQL with pgvector" : "PostgreSQL", pgvector ? hasPgvector : hasPostgres))
+    return undefined;
   const cluster = { newDatabase: (options) => newDatabase(cluster.url, options) };
   // The log is written late, so that a crash loses whatever a commit did not wait for.
-  beforeAll(async () => void Object.assign(cluster, await startPostgres({ fsync: "off", wal_writer_delay: "10s" })));
+  beforeAll(
+    async () =>
+      void Object.assign(cluster, await startPostgres({ fsync: "off", wal_writer_delay: "10s" }, { pgvector })),
+  );
   afterAll(() => cluster.close());
   return cluster;
 }

@@ -15,13 +15,12 @@ import { WORDS_VERSION } from "../../core/text/words.ts";
 import { AddedRows, type DatasetRows } from "./added-rows.ts";
 import type { Snapshot } from "./columns.ts";
 import { Embedding } from "./embedding.ts";
-import { digest, type Engine, type Found, type Requests, SNAPSHOT_GONE } from "./engine.ts";
+import { digest, type Engine, type Found, type Report, type Requests, SNAPSHOT_GONE } from "./engine.ts";
 import { type Feed, fileFeed } from "./feed.ts";
 import { InputError } from "./filter.ts";
 import { type Dataset, operatorsFor } from "./operators.ts";
 import type { Tool } from "./requests.ts";
 import type { DatasetSettings } from "./settings.ts";
-import { SqliteEngine } from "./sqlite/engine.ts";
 
 export type { DatasetRows };
 
@@ -44,15 +43,17 @@ class DatasetSource implements Source, Dataset {
   #queued: Promise<unknown> | undefined;
   /** The load that calls must wait for. */
   #awaited: Promise<unknown> | undefined;
+  /** Why the engine cannot keep vectors. */
+  #lacking: string | undefined;
   #failures = 0;
   #retry: NodeJS.Timeout | undefined;
 
-  constructor(settings: DatasetSettings, host: SourceHost) {
+  constructor(settings: DatasetSettings, host: SourceHost, engine: Engine) {
     this.#settings = settings;
     this.#host = host;
     const { dataset } = settings;
     this.#feed = dataset === true ? new AddedRows(host, settings) : fileFeed(resolve(host.folder, dataset));
-    this.#engine = new SqliteEngine(host.cacheFolder, host.maxReplyBytes);
+    this.#engine = engine;
   }
 
   readonly rows: DatasetRows = {
@@ -160,16 +161,32 @@ class DatasetSource implements Source, Dataset {
       canonicalJson([INDEX_VERSION, WORDS_VERSION, edition.version, salt, Object.fromEntries(shaping)]),
     );
     const snapshot = await this.#engine.load({ key, settings, salt }, edition, this.#reporter(), signal);
+    const embeds = this.#host.embedder && settings.similar !== false;
+    const lacking = embeds ? await this.#engine.lacksVectors?.() : undefined;
     signal.throwIfAborted();
     this.#failures = 0;
     const changed = snapshot.key !== this.#snapshot?.key;
+    const toolsChanged = lacking !== this.#lacking;
+    if (lacking && toolsChanged) log.warn(`${name}: \`similar\` is not offered, as ${lacking}.`);
+    if (lacking) this.#awaitVectors();
+    this.#lacking = lacking;
     if (changed) this.#snapshot = snapshot;
-    if (changed || !this.#embedding) this.#embed(snapshot);
-    if (changed) {
-      for (const note of snapshot.notes) log.warn(`${name}: ${note}`);
-      await this.#offer(snapshot);
-    }
+    if (changed || toolsChanged || !this.#embedding) this.#embed(snapshot);
+    if (changed) for (const note of snapshot.notes) log.warn(`${name}: ${note}`);
+    if (changed || toolsChanged) await this.#offer(snapshot);
     this.#host.setHealth({ state: "up" });
+  }
+
+  /** Once an admin has mended what was lacking, `similar` is offered with no restart. */
+  #awaitVectors(tries = 1): void {
+    const look = async () => {
+      const lacking = await this.#engine.lacksVectors?.().catch(() => this.#lacking);
+      if (this.#closing.signal.aborted || this.#retry !== timer) return;
+      if (lacking === this.#lacking) this.#awaitVectors(tries + 1);
+      else void this.#refresh();
+    };
+    const timer = setTimeout(look, backoff(tries, 1000, 30_000)).unref();
+    this.#retry = timer;
   }
 
   #fail(error: unknown): unknown {
@@ -190,7 +207,8 @@ class DatasetSource implements Source, Dataset {
       const how = "`embedder: { url: ..., model: ... }` or `embedder: { local: Xenova/all-MiniLM-L6-v2 }`";
       return [{ name: "similar", reason: `it needs an embedder. Add ${how} to the config` }];
     }
-    return views[0]?.embedded.length ? [] : [{ name: "similar", reason: "no column holds text" }];
+    const reason = views[0]?.embedded.length ? this.#lacking : "no column holds text";
+    return reason === undefined ? [] : [{ name: "similar", reason }];
   }
 
   #offersSimilar(snapshot: Snapshot): boolean {
@@ -209,7 +227,7 @@ class DatasetSource implements Source, Dataset {
     this.#embedding?.stop();
     if (!embedder || !this.#offersSimilar(snapshot)) return;
     const logged = this.#reporter();
-    const work = (report: (progress: Progress) => void, signal: AbortSignal) => {
+    const work = (report: Report, signal: AbortSignal) => {
       const both = (progress: Progress) => {
         report(progress);
         logged(progress);
@@ -223,7 +241,7 @@ class DatasetSource implements Source, Dataset {
   }
 
   /** Logs the progress of work that takes more than a moment. */
-  #reporter(): (progress: Progress) => void {
+  #reporter(): Report {
     let last = Date.now();
     return ({ progress, message }) => {
       if (Date.now() - last < PROGRESS_EVERY_MS) return;
@@ -233,6 +251,14 @@ class DatasetSource implements Source, Dataset {
   }
 }
 
-export function openDatasetSource(settings: DatasetSettings, host: SourceHost): Source & { rows: DatasetRows } {
-  return new DatasetSource(settings, host);
+async function openEngine(host: SourceHost): Promise<Engine> {
+  if (host.postgres) return new (await import("./postgres/engine.ts")).PostgresEngine(host.postgres, host);
+  return new (await import("./sqlite/engine.ts")).SqliteEngine(host.cacheFolder, host.maxReplyBytes);
+}
+
+export async function openDatasetSource(
+  settings: DatasetSettings,
+  host: SourceHost,
+): Promise<Source & { rows: DatasetRows }> {
+  return new DatasetSource(settings, host, await openEngine(host));
 }

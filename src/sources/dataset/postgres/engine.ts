@@ -1,0 +1,259 @@
+// Datasets on the store's PostgreSQL, made by one node and read by all. This side arranges the work, and holds in the
+// catalog what this node serves.
+
+import { mkdir, readdir, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { Failure, messageOf } from "../../../core/failure.ts";
+import type { Embedder, SourceHost } from "../../../core/source.ts";
+import type { Snapshot } from "../columns.ts";
+import { Embedding } from "../embedding.ts";
+import {
+  closed,
+  digest,
+  type Engine,
+  type Found,
+  gone,
+  type Load,
+  type Origin,
+  type Report,
+  type Requests,
+  type Stoppable,
+  sizeOf,
+  tooLarge,
+} from "../engine.ts";
+import { Pool } from "../pool.ts";
+import { withSnippets } from "../text-query.ts";
+import { Catalog } from "./catalog.ts";
+import { DatabaseFailure } from "./failure.ts";
+import type { Stored } from "./layout.ts";
+import { findPgvector } from "./pgvector.ts";
+import type { Tasks } from "./process.ts";
+import { count, query, viewIn } from "./reader.ts";
+import { search } from "./search.ts";
+import { type Ask, Server, untilAborted } from "./server.ts";
+import { similar } from "./similar.ts";
+import { sweep } from "./sweep.ts";
+import { makeCache, makeGraphs, makePassages, needsGraph, type Passages } from "./vectors.ts";
+
+const TEND_MS = 30_000;
+/** In characters. Snippets of more text than this are made in another process. */
+const LITTLE_TEXT = 20_000;
+const DAY_MS = 86_400_000;
+
+interface Served {
+  stored: Stored;
+  /** Its entries in the catalog. */
+  ids: Set<string>;
+  vectors?: { passages: Passages; graphed: boolean };
+  calls: number;
+}
+
+export class PostgresEngine implements Engine {
+  readonly #url: string;
+  readonly #host: SourceHost;
+  readonly #server: Server;
+  readonly #catalog: Catalog;
+  readonly #pool = new Pool<Tasks>("postgres");
+  /** Claims connections for the work that no caller waits on. */
+  readonly #background = {};
+  /** The present snapshot is the last. */
+  #served: Served[] = [];
+  readonly #working = new Set<Promise<unknown>>();
+  readonly #tending = setInterval(() => this.#tend(1), TEND_MS).unref();
+  #sweeping: "idle" | "running" | "again" = "idle";
+  #logged = "";
+  #closed = false;
+
+  constructor({ url, space }: NonNullable<SourceHost["postgres"]>, host: SourceHost) {
+    this.#url = url;
+    this.#host = host;
+    this.#server = Server.join(url);
+    this.#catalog = new Catalog(this.#server, space, host.name);
+  }
+
+  async load(load: Load, origin: Origin, report: Report, signal: AbortSignal): Promise<Snapshot> {
+    // Loads take turns as one claimant, so that a start with many datasets does not take a connection for each.
+    const make = (id: string, report: Report, signal: AbortSignal) =>
+      this.#server.turn(this.#server, untilAborted(signal), async (stop) => {
+        const scratch = await this.#scratch(id);
+        try {
+          const file = await origin.file(scratch);
+          signal.throwIfAborted();
+          const built = await this.#pool.run("build", [this.#url, id, load, file], stop, report);
+          await origin.verify();
+          return built;
+        } finally {
+          await rm(scratch, { force: true });
+        }
+      });
+    const making = (id: string, report: Report, signal: AbortSignal) =>
+      make(id, report, signal).catch((error) => this.#server.end(id).then(() => Promise.reject(error)));
+    try {
+      const { id, description } = await this.#track(this.#catalog.once("rows", load.key, making, report, signal));
+      const known = this.#served.find(({ stored }) => stored.id === id);
+      const served = known ?? { stored: { id, ...description }, ids: new Set([id]), calls: 0 };
+      this.#served = [...this.#served.filter((other) => other !== served), served];
+      return served.stored.snapshot;
+    } finally {
+      // A call that was planned on the snapshot before may not have reached the engine yet.
+      this.#tend(2);
+    }
+  }
+
+  async lacksVectors(): Promise<string | undefined> {
+    const found = await findPgvector(this.#server);
+    return "lacking" in found ? found.lacking : undefined;
+  }
+
+  async embed({ key }: Snapshot, embedder: Embedder, report: Report, signal: AbortSignal): Promise<void> {
+    const served = this.#servedAs(key);
+    try {
+      await this.#track(this.#embed(served, embedder, report, signal));
+    } catch (error) {
+      throw await this.#explained(error, served);
+    }
+  }
+
+  async find<Kind extends keyof Requests>(kind: Kind, request: Requests[Kind], until: Stoppable): Promise<Found> {
+    const served = this.#servedAs(request.key);
+    const { stored, vectors } = served;
+    const maxBytes = this.#host.maxReplyBytes;
+    const unlimited = this.#server.askFor(this, until);
+    const ask: Ask = (sql, asking) => unlimited(sql, { ...asking, maxBytes });
+    const answers: { [Each in keyof Requests]: (request: Requests[Each]) => Promise<Found> } = {
+      query: (asked) => query(ask, stored, asked),
+      count: (asked) => count(ask, stored, asked),
+      search: (asked) => search(ask, stored, asked),
+      similar: (asked) => (vectors ? similar(ask, stored, vectors, asked) : Promise.reject(gone())),
+    };
+    served.calls++;
+    try {
+      const found = await answers[kind](request);
+      const size = found.rows.reduce((sum, row) => sum + sizeOf(row), 0);
+      if (size > maxBytes) throw tooLarge(maxBytes);
+      if (!("text" in request)) return found;
+      const { select, view, text } = request as Requests["search"];
+      const given: Parameters<typeof withSnippets> = [found.rows, select, viewIn(stored, view).searched, text];
+      const rows = size > LITTLE_TEXT ? await this.#pool.run("withSnippets", given, until) : withSnippets(...given);
+      return { ...found, rows };
+    } catch (error) {
+      throw await this.#explained(error, served);
+    } finally {
+      served.calls--;
+    }
+  }
+
+  async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
+    clearInterval(this.#tending);
+    this.#server.dismiss(this);
+    this.#server.dismiss(this.#background);
+    await this.#pool.close();
+    await Promise.allSettled([...this.#working, this.#catalog.keepOnly([])]);
+    await this.#catalog.keepOnly([]).catch(() => {});
+    await this.#server.leave();
+  }
+
+  async #embed(served: Served, embedder: Embedder, report: Report, signal: AbortSignal): Promise<void> {
+    const { stored, ids } = served;
+    const catalog = this.#catalog;
+    const found = await findPgvector(this.#server);
+    if ("lacking" in found) throw new Failure(found.lacking);
+    const model = digest(embedder.id);
+    const askUntil = (signal: AbortSignal) => this.#server.askFor(this.#background, untilAborted(signal));
+    const cache = await catalog.once(
+      "vectors",
+      model,
+      (id, _, signal) => makeCache(askUntil(signal), id, found.schema),
+      report,
+      signal,
+    );
+    ids.add(cache.id);
+    const make = (id: string, report: Report, signal: AbortSignal) => {
+      const work = { ask: askUntil(signal), pool: this.#pool, until: untilAborted(signal), embedder, report, signal };
+      return makePassages(stored, id, cache.id, found.schema, work);
+    };
+    const { id, description } = await catalog.once("passages", `${stored.id} ${model}`, make, report, signal);
+    ids.add(id);
+    const vectors = { passages: { id, ...description }, graphed: false };
+    served.vectors = vectors;
+    if (signal.aborted || !description.views.some(needsGraph)) return;
+
+    // Searches are exact, and slower, until the graph is there.
+    const graph = async (report: Report, signal: AbortSignal) => {
+      const make = (_id: string, _: Report, signal: AbortSignal) => makeGraphs(askUntil(signal), vectors.passages);
+      ids.add((await this.#track(catalog.once("graph", id, make, report, signal))).id);
+      vectors.graphed = true;
+    };
+    const graphing = new Embedding(graph, (why) => this.#warn(`its vector index could not be built yet. ${why}`));
+    signal.addEventListener("abort", () => graphing.stop());
+  }
+
+  #servedAs(key: string): Served {
+    if (this.#closed) throw closed();
+    const served = this.#served.findLast(({ stored }) => stored.snapshot.key === key);
+    if (!served) throw gone();
+    return served;
+  }
+
+  /** What to tell a caller. */
+  async #explained(error: unknown, served: Served): Promise<unknown> {
+    if (!(error instanceof DatabaseFailure)) return error;
+    if (error.isMissing) {
+      const lost = [...served.ids].find((id) => error.message.includes(id)) ?? served.stored.id;
+      await this.#catalog.forget(lost).catch(() => {});
+      return gone();
+    }
+    this.#warn(error.message);
+    return new Failure(error.message.split("\n")[0] as string, { code: error.code });
+  }
+
+  #warn(message: string): void {
+    if (message !== this.#logged) this.#host.log.warn(`${this.#host.name}: ${message.replace("\n", " ")}`);
+    this.#logged = message;
+  }
+
+  #track<Result>(work: Promise<Result>): Promise<Result> {
+    this.#working.add(work);
+    return work.finally(() => this.#working.delete(work));
+  }
+
+  /** Lets go of all but the latest snapshots and those that calls are reading, and removes what nobody holds. */
+  #tend(latest: number): void {
+    if (this.#closed) return;
+    this.#served = this.#served.filter(({ calls }, at, all) => calls > 0 || at >= all.length - latest);
+    const ids = this.#served.flatMap((served) => [...served.ids]);
+    const tend = async () => {
+      await Promise.all([this.#catalog.renew(ids), this.#catalog.keepOnly(ids)]);
+      if (this.#sweeping !== "idle") this.#sweeping = "again";
+      else await this.#sweep();
+    };
+    tend().catch((error) =>
+      this.#host.log.debug(`${this.#host.name}: old tables are left for now. ${messageOf(error)}`),
+    );
+  }
+
+  async #sweep(): Promise<void> {
+    const ask = this.#server.askFor(this.#background, { onAbort: (stop) => this.#closed && stop(closed()) });
+    try {
+      do {
+        this.#sweeping = "running";
+        await sweep(this.#server, ask);
+      } while (this.#sweeping !== "running");
+    } finally {
+      this.#sweeping = "idle";
+    }
+  }
+
+  /** Where rows from a program are written, to be read as a file. What a killed process left is removed in time. */
+  async #scratch(id: string): Promise<string> {
+    const folder = join(this.#host.cacheFolder, "loading");
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    for (const path of (await readdir(folder)).map((name) => join(folder, name))) {
+      const { mtimeMs } = await stat(path).catch(() => ({ mtimeMs: 0 }));
+      if (Date.now() - mtimeMs > DAY_MS) await rm(path, { force: true });
+    }
+    return join(folder, `${id}.jsonl`);
+  }
+}
