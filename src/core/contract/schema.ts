@@ -2,7 +2,6 @@
 // Everything that reads or rewrites schemas goes through here, so that a field named `type` is never taken for
 // the keyword.
 
-import { unescape as percentDecode } from "node:querystring";
 import { isObject, type JsonObject } from "../json.ts";
 import type { JsonSchema } from "../operator.ts";
 import { cut } from "../text/phrases.ts";
@@ -71,7 +70,7 @@ export function resolvePointer(root: JsonSchema, ref: string): JsonSchema | unde
   if (!isPointer(ref)) return undefined;
   let at: unknown = root;
   for (const part of ref.split("/").slice(1)) {
-    const key = unescapePointer(part.includes("%") ? percentDecode(part) : part);
+    const key = keyInReference(part);
     if (typeof at !== "object" || at === null || !Object.hasOwn(at, key)) return undefined;
     at = (at as JsonObject)[key];
   }
@@ -79,6 +78,15 @@ export function resolvePointer(root: JsonSchema, ref: string): JsonSchema | unde
 }
 
 export const unescapePointer = (part: string) => part.replaceAll("~1", "/").replaceAll("~0", "~");
+
+/** One step of a reference, which is a pointer inside a URI. */
+export function keyInReference(part: string): string {
+  try {
+    return /[%~]/.test(part) ? unescapePointer(decodeURIComponent(part)) : part;
+  } catch {
+    return unescapePointer(part);
+  }
+}
 
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const propertiesOf = (node: JsonObject): JsonObject => (isObject(node.properties) ? node.properties : {});

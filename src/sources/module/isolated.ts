@@ -18,7 +18,7 @@ import type { ModuleSettings } from "./settings.ts";
 
 const DEFAULTS = { memory: 512e6, isolates: 8, timeoutMs: 30_000 };
 const LOAD_MS = 60_000;
-/** A wait for an isolate ends this long before the call's deadline, so that the call is known to be unavailable. */
+/** A wait for an isolate ends this long before the call's deadline, so that the call is known to be unsent. */
 const MARGIN_MS = 50;
 /** The kernel checks a result as soon as it has it. */
 const KEEP_ISSUES_MS = 5000;

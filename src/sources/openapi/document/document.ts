@@ -1,8 +1,7 @@
 // Reading a bundled document. Published documents are often a little wrong, so whatever has the wrong shape reads
 // as absent; only a reference that leads nowhere is an error, and it costs just the operations that need it.
 
-import { unescape as percentDecode } from "node:querystring";
-import { unescapePointer } from "../../../core/contract/schema.ts";
+import { keyInReference } from "../../../core/contract/schema.ts";
 import { isObject, type JsonObject } from "../../../core/json.ts";
 import { UNREACHABLE } from "./bundle.ts";
 import { Unusable } from "./files.ts";
@@ -16,11 +15,6 @@ export const textAt = (value: unknown): string | undefined => (typeof value === 
 /** A path's operation. Documents that are written by hand have `GET` as well as `get`. */
 export const operationAt = (item: JsonObject, method: string) =>
   item[method.toLowerCase()] ?? item[method.toUpperCase()];
-
-function keyOf(step: string): string {
-  if (!step.includes("~") && !step.includes("%")) return step;
-  return unescapePointer(percentDecode(step));
-}
 
 export class Document {
   readonly root: JsonObject;
@@ -42,7 +36,7 @@ export class Document {
     found = this.root;
     for (const step of reference.slice(2).split("/")) {
       const holder = found as JsonObject;
-      const key = keyOf(step);
+      const key = keyInReference(step);
       if (typeof holder !== "object" || holder === null || !Object.hasOwn(holder, key)) return undefined;
       found = holder[key];
     }
