@@ -11,8 +11,10 @@ export function hasPublicData() {
   return existsSync(folder);
 }
 
+export const publicPath = (path) => join(folder, path);
+
 export const jsonLines = (path) =>
-  readFileSync(join(folder, path), "utf8")
+  readFileSync(publicPath(path), "utf8")
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line));

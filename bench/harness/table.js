@@ -1,8 +1,11 @@
 // Results as Markdown, ready for the docs.
 
-const figure = (value) => {
+export const figure = (value, digits = 3) => {
   if (typeof value !== "number") return String(value ?? "");
-  return value.toLocaleString("en-US", value >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
+  return value.toLocaleString(
+    "en-US",
+    value >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits },
+  );
 };
 
 /** `rows` is `{ name: { metric: value } }`, and `columns` is `{ metric: heading }`. */

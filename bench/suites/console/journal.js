@@ -7,29 +7,31 @@ import { scratchFolder } from "../../harness/processes.js";
 
 const WEEK_MS = 7 * 86_400_000;
 
-/** A few agents and operators make most calls. The first agent never calls the second operator. */
+/** A few agents and operators make most calls. The first agent never calls the second operator, and `down` always fails. */
 function entryAt(n, at) {
   const skewed = (salt, kinds) => Math.floor(kinds * ((Math.imul(n + 1, salt) >>> 0) / 2 ** 32) ** 2);
   const [agent, operator] = [skewed(2654435761, 8), skewed(2246822519, 40)];
-  const status = n % 50 === 7 ? "failed" : n % 25 === 3 ? "refused" : "ok";
+  const down = n % 10 === 9;
+  const status = down || n % 50 === 7 ? "failed" : n % 25 === 3 ? "refused" : "ok";
   return {
     id: newCallId(at),
     at,
     agent: `agent${agent}`,
-    operator: `tool${agent === 0 && operator === 1 ? 2 : operator}`,
+    operator: down ? "down" : `tool${agent === 0 && operator === 1 ? 2 : operator}`,
     status,
     attempts: 1,
     durationMs: 1 + (n % 90),
     input: `{"customerId":"cus_${n}"}`,
     ...(status === "ok" ? { output: `{"id":"re_${n}"}` } : { error: { code: "tool_error", message: "It failed." } }),
     ...(n % 10 === 0 && { resource: `re_${n}` }),
+    ...(n % 4 === 0 && { conversation: `chat_${n >> 8}` }),
+    ...(n % 20 === 1 && { parent: `call_${n >> 8}` }),
   };
 }
 
-/** Gives a folder whose default store holds that many calls. */
-export async function journalOf(calls) {
-  const folder = scratchFolder();
-  const store = await openStore(join(folder, ".toolkernel/state.db"), Date.now);
+/** Puts that many calls in the store at `location`. */
+export async function fillJournal(location, calls) {
+  const store = await openStore(location, Date.now);
   const space = await store.space("default");
   const start = Date.now() - WEEK_MS;
   for (let first = 0; first < calls; first += 5000) {
@@ -38,5 +40,11 @@ export async function journalOf(calls) {
     });
   }
   await store.close();
+}
+
+/** Gives a folder whose default store holds that many calls. */
+export async function journalOf(calls) {
+  const folder = scratchFolder();
+  await fillJournal(join(folder, ".toolkernel/state.db"), calls);
   return folder;
 }
