@@ -17,9 +17,9 @@ export const isPattern = (pattern: string) => pattern.includes("*");
 
 /** Whether `name` fits `pattern`, in which `*` stands for any run of characters. */
 export function matches(pattern: string, name: string): boolean {
+  if (!isPattern(pattern)) return pattern === name;
   const [first = "", ...rest] = pattern.split("*");
-  const last = rest.pop();
-  if (last === undefined) return pattern === name;
+  const last = rest.pop() ?? "";
   if (!name.startsWith(first)) return false;
   let from = first.length;
   for (const part of rest) {
@@ -28,6 +28,35 @@ export function matches(pattern: string, name: string): boolean {
     from = at + part.length;
   }
   return name.length - last.length >= from && name.endsWith(last);
+}
+
+/** Many names and patterns, filed so that a name is tried only against those that begin as it does. */
+export class Patterns {
+  readonly #patterns: readonly string[];
+  /** Places, by the text before the first `*`. */
+  readonly #beginnings = new Map<string, number[]>();
+  readonly #exact = new Map<string, number[]>();
+  readonly #lengths = new Set<number>();
+
+  constructor(patterns: readonly string[]) {
+    this.#patterns = patterns;
+    for (const [place, pattern] of patterns.entries()) {
+      const star = pattern.indexOf("*");
+      const [filed, key] = star < 0 ? [this.#exact, pattern] : [this.#beginnings, pattern.slice(0, star)];
+      if (star >= 0) this.#lengths.add(star);
+      filed.get(key)?.push(place) ?? filed.set(key, [place]);
+    }
+  }
+
+  /** The places of those that `name` fits, in order. */
+  fitting(name: string): readonly number[] {
+    let places = this.#exact.get(name) ?? [];
+    for (const length of this.#lengths) {
+      const begun = length <= name.length && this.#beginnings.get(name.slice(0, length));
+      if (begun) places = places.concat(begun.filter((place) => matches(this.#patterns[place] as string, name)));
+    }
+    return places.length > 1 ? places.sort((a, b) => a - b) : places;
+  }
 }
 
 /** Up to three of `known` that `name` may be a misspelling of: those that are nearest. */

@@ -49,23 +49,23 @@ export function planProblems(
 ): Reference[] {
   const holders = Object.entries(agents)
     .map(([name, settings]) => ({ name, grant: new Grant(`agent:${name}`, settings) }))
-    .filter(({ grant }) => !grant.standing(asListing(plan.name)).refusal);
-  const everything = catalog.all().filter(({ kind }) => kind !== "builtin");
+    .filter(({ grant }) => !grant.denial(asListing(plan.name)));
+  const everything = () => catalog.all().filter(({ kind }) => kind !== "builtin");
   const names = (listings: readonly Listing[]) => listings.map(({ name }) => name);
 
   return plan.steps.flatMap(({ at, tools, unknown }, index) => {
     const path = ["plans", plan.name, "steps", index];
     const where = at ? `${at}: ` : "";
     const absent = unknown.map((word) => {
-      const hint = didYouMean(word, names(everything)) || " `toolkernel list` shows what there is.";
+      const hint = didYouMean(word, names(everything())) || " `toolkernel list` shows what there is.";
       const message = `${where}there is no tool named ${word}.${hint} If it is not meant as a tool, put it in "quotes".`;
       return { path, message, missing: word };
     });
     const ungranted = tools.flatMap((tool) =>
       holders.flatMap(({ name, grant }) => {
-        const { refusal } = grant.standing(catalog.get(tool) ?? asListing(tool));
+        const refusal = grant.denial(catalog.get(tool) ?? asListing(tool));
         if (!refusal) return [];
-        const own = everything.filter((listing) => !grant.standing(listing).refusal);
+        const own = everything().filter((listing) => !grant.denial(listing));
         const hint = didYouMean(tool, names(own));
         const message = `${where}agent ${name} has this plan, but ${refusal.message}${hint} Grant it, or take the plan from ${name}.`;
         return { path, message };

@@ -4,12 +4,7 @@ import { messageOf } from "../../core/failure.ts";
 import type { Listing } from "../../core/operator.ts";
 import type { Registered } from "../registry/registered.ts";
 import type { Registry } from "../registry/registry.ts";
-import type { Condition, Grant, Standing } from "./grant.ts";
-
-export interface Denial {
-  rule: string;
-  message: string;
-}
+import type { Condition, Denial, Grant, Standing } from "./grant.ts";
 
 export type Verdict = { denial: Denial } | { denial?: undefined; ask: string | undefined };
 
@@ -58,8 +53,10 @@ export class Caller {
     return this.#standingsOf(target).find(({ refusal }) => refusal)?.refusal;
   }
 
-  sees(target: Registered): boolean {
-    return target.listing.status !== "disabled" && target.listing.held === undefined && !this.denial(target);
+  /** It keeps no standing, since every agent asks this of every operator. */
+  sees({ listing }: Registered): boolean {
+    if (listing.status === "disabled" || listing.held !== undefined) return false;
+    return this.grants.every((grant) => !grant.denial(listing));
   }
 
   judge(target: Registered, input: unknown): Verdict {

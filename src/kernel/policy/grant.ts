@@ -1,10 +1,10 @@
 // One level of authority: an agent's settings, or what a worker was narrowed to.
 
 import type { Expression } from "../../core/expression/compile.ts";
-import { matches } from "../../core/names.ts";
 import type { Listing } from "../../core/operator.ts";
 import { compileSetting } from "../registry/expressions.ts";
 import type { AgentSettings, Rule } from "../settings.ts";
+import { rulesFor } from "./rules.ts";
 
 export type GrantSettings = Pick<AgentSettings, "ask" | "deny" | "budgets" | "confirm" | "rateLimit" | "concurrency"> &
   Partial<Pick<AgentSettings, "allow" | "capabilities">> & {
@@ -13,6 +13,11 @@ export type GrantSettings = Pick<AgentSettings, "ask" | "deny" | "budgets" | "co
     /** The operators that were deprecated when a worker was made. */
     without?: string[];
   };
+
+export interface Denial {
+  rule: string;
+  message: string;
+}
 
 export interface Condition {
   /** The rule's place and text, for refusals and approvals. */
@@ -24,7 +29,7 @@ export interface Condition {
 
 /** What a level says about an operator before any arguments are seen. */
 export type Standing =
-  | { refusal: { rule: string; message: string } }
+  | { refusal: Denial }
   | {
       refusal?: undefined;
       /** When not empty, one of these must hold. */
@@ -40,12 +45,16 @@ export class Grant {
   /** When a worker expires. */
   readonly endsAt: number | undefined;
   readonly #place: string;
+  readonly #only: ReadonlySet<string> | undefined;
+  readonly #without: ReadonlySet<string>;
   readonly #compiled = new Map<string, Expression>();
 
   constructor(owner: string, settings: GrantSettings, endsAt?: number) {
     this.endsAt = endsAt;
     this.owner = owner;
     this.settings = settings;
+    this.#only = settings.only && new Set(settings.only);
+    this.#without = new Set(settings.without);
     this.#place = owner.replace(/^agent:/, "agents.").replace(/^worker:.*/, "worker");
   }
 
@@ -55,29 +64,32 @@ export class Grant {
     return allowed && this.#conditions("deny", name).every(({ when }) => when);
   }
 
-  standing(listing: Listing): Standing {
-    const { name, kind } = listing;
-    const { requires = [] } = listing.settings;
-    const { allow, only, without, capabilities } = this.settings;
-    const refuse = (rule: string, message: string) => ({ refusal: { rule, message } });
-    const deny = this.#conditions("deny", name);
-    const denied = deny.find(({ when }) => !when);
-    if (denied) return refuse(denied.rule, `${name} is denied by ${denied.rule}.`);
-    if (kind === "builtin") return { allow: [], deny, ask: [] };
-
-    const allowed = this.#conditions("allow", name);
-    if (allow && allowed.length === 0) {
-      return refuse(`${this.#place}.allow`, `${name} is not granted: nothing in ${this.#place}.allow matches it.`);
+  /** Why it never lets this operator be called, whatever the arguments. */
+  denial({ name, kind, settings: { requires = [] } }: Listing): Denial | undefined {
+    const { allow, capabilities } = this.settings;
+    const denied = this.#conditions("deny", name).find(({ when }) => !when);
+    if (denied) return { rule: denied.rule, message: `${name} is denied by ${denied.rule}.` };
+    if (kind === "builtin") return undefined;
+    if (allow && rulesFor(allow, name).length === 0) {
+      const rule = `${this.#place}.allow`;
+      return { rule, message: `${name} is not granted: nothing in ${rule} matches it.` };
     }
-    if ((only && !only.includes(name)) || without?.includes(name)) {
-      return refuse("worker.task", `${name} is not one of this worker's operators.`);
+    if (this.#only?.has(name) === false || this.#without.has(name)) {
+      return { rule: "worker.task", message: `${name} is not one of this worker's operators.` };
     }
     const lacking = capabilities ? requires.filter((capability) => !capabilities.includes(capability)) : [];
-    if (lacking.length > 0) {
-      const message = `${name} requires ${lacking.join(" and ")}, which ${this.#place}.capabilities does not hold.`;
-      return refuse(`operators.${name}.requires`, message);
-    }
+    if (lacking.length === 0) return undefined;
+    const message = `${name} requires ${lacking.join(" and ")}, which ${this.#place}.capabilities does not hold.`;
+    return { rule: `operators.${name}.requires`, message };
+  }
 
+  standing(listing: Listing): Standing {
+    const refusal = this.denial(listing);
+    if (refusal) return { refusal };
+    const { name, kind } = listing;
+    const deny = this.#conditions("deny", name);
+    if (kind === "builtin") return { allow: [], deny, ask: [] };
+    const allowed = this.#conditions("allow", name);
     const ask = [...this.#conditions("ask", name), ...this.#confirmation(listing)];
     return { allow: allowed.some(({ when }) => !when) ? [] : allowed, deny, ask };
   }
@@ -98,14 +110,16 @@ export class Grant {
     if (confirm === "writes" && effect === "write") return because("it is a write");
     if (risk !== "medium" || !allow) return [];
     // An exact name with a condition vouches only for the calls that meet it, though a pattern may grant the rest.
-    const byName = this.#conditions("allow", name, (match) => match === name);
+    const byName = this.#conditions("allow", name, true);
     if (byName.some(({ when }) => !when)) return [];
     return because("it is medium risk and not allowed by its exact name", byName);
   }
 
-  #conditions(list: "allow" | "deny" | "ask", name: string, fits = matches): Condition[] {
-    return (this.settings[list] ?? []).flatMap((rule, index) =>
-      fits(rule.match, name) ? this.#condition(`${this.#place}.${list}[${index}]`, rule) : [],
+  #conditions(list: "allow" | "deny" | "ask", name: string, exactly = false): Condition[] {
+    const rules = this.settings[list] ?? [];
+    const places = rulesFor(rules, name);
+    return (exactly ? places.filter((place) => rules[place]?.match === name) : places).map((place) =>
+      this.#condition(`${this.#place}.${list}[${place}]`, rules[place] as Rule),
     );
   }
 

@@ -1,7 +1,7 @@
 // Lays the config's `operators` over what an operator says of itself, field by field.
 
 import { isObject, type JsonObject } from "../../core/json.ts";
-import { isPattern, matches } from "../../core/names.ts";
+import { isPattern, Patterns } from "../../core/names.ts";
 import type { OperatorSettings } from "../../core/settings.ts";
 
 const specificity = (pattern: string) => (isPattern(pattern) ? pattern.replaceAll("*", "").length : Infinity);
@@ -12,18 +12,21 @@ const MERGED = new Set(["cost", "idempotency", "retry"]);
 
 export class SettingsTable {
   readonly #settings: Readonly<Record<string, OperatorSettings>>;
+  /** Weakest first. */
   readonly #patterns: string[];
+  readonly #index: Patterns;
 
   constructor(settings: Readonly<Record<string, OperatorSettings>>) {
     this.#settings = settings;
     this.#patterns = Object.keys(settings)
       .filter(isPattern)
       .sort((a, b) => specificity(a) - specificity(b));
+    this.#index = new Patterns(this.#patterns);
   }
 
   /** The keys that apply to `name`, weakest first. */
   keysFor(name: string): string[] {
-    const keys = this.#patterns.filter((pattern) => matches(pattern, name));
+    const keys = this.#index.fitting(name).map((place) => this.#patterns[place] as string);
     return Object.hasOwn(this.#settings, name) ? [...keys, name] : keys;
   }
 

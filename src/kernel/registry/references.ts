@@ -47,7 +47,9 @@ function ruleProblems(registry: Registry, { agents }: KernelSettings): Reference
         if (when === undefined) return absence(registry, match, path);
         const { fault } = compileSetting(when, ["input"]);
         if (fault) return [{ path: [...path, "when"], message: fault }];
-        const matched = registry.all().filter(({ name }) => matches(match, name));
+        const matched = isPattern(match)
+          ? registry.all().filter(({ name }) => matches(match, name))
+          : [registry.get(match) ?? []].flat();
         // Under a pattern, a field need only be in some of the operators: a call to any other is refused.
         let first: Reference[] | undefined;
         for (const { name, contract } of matched) {

@@ -1,8 +1,8 @@
 // How operators are set up and granted, judged by the config and by what the journal has seen.
 
-import { matches } from "../../core/names.ts";
 import type { Listing } from "../../core/operator.ts";
 import { formatDuration } from "../../core/units.ts";
+import { rulesFor } from "../../kernel/policy/rules.ts";
 import type { Reviewable } from "../reviewable.ts";
 import { eachOperator, eachSource, type Found, groupBy, type Rule } from "../rule.ts";
 import { type Field, inputFields } from "./fields.ts";
@@ -139,7 +139,7 @@ const unusedGrant: Rule = {
         if (effect !== "write" || !space.agent(agent).describe(name)) continue;
         if ((await space.calls({ agent, operator: name, limit: 1 })).total === 0) unused.push(name);
       }
-      const ruleOf = (name: string) => String(allow.findIndex(({ match }) => matches(match, name)));
+      const ruleOf = (name: string) => String(rulesFor(allow, name)[0] ?? -1);
       for (const [index, names] of groupBy(unused, ruleOf)) {
         found.push({
           setting: ["agents", agent, "allow", Number(index)],
