@@ -62,6 +62,8 @@ test.each([
     "trusted: true",
   ],
   ["the same, behind a flag", "sources:\n  files:\n    command: x\n    args: [--root=..]", 4, "trusted: true"],
+  ["a repeated key in braces", "agents:\n  a: { allow: [look], allow: [pay] }", 2, "unique"],
+  ["an alias above its anchor", "agents:\n  a: *b\n  b: &b {}", 2, "YAML alias"],
   ["a repeated key", "agents:\n  a: {}\n  a: {}", 3, "unique"],
   ["an unquoted variable", "agents:\n  a: { token: ${A} }", 2, "in quotes"],
   ["an unquoted pattern", "agents:\n  a:\n    deny: [*_delete]", 3, "in quotes"],

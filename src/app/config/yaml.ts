@@ -1,6 +1,17 @@
 // Reads a config file, and keeps its positions so that any later problem can name a line.
 
-import { isMap, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import {
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Pair,
+  parseDocument,
+  visit,
+  type YAMLMap,
+} from "yaml";
 import { ConfigError, messageOf, type Problem } from "../../core/failure.ts";
 import { readText } from "../../files/text.ts";
 
@@ -35,7 +46,7 @@ export function readConfigFile(path: string, shown: string): ConfigFile {
   if (read === undefined) throw fail("there is no such file. Run `toolkernel init` to write one.");
   const text = read;
   const lines = new LineCounter();
-  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
+  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true, uniqueKeys: false });
   const failAt = (message: string, offset: number) => {
     const { line } = lines.linePos(offset);
     return fail(`${message}.${hintFor(text.split("\n")[line - 1] ?? "")}`, line);
@@ -44,6 +55,18 @@ export function readConfigFile(path: string, shown: string): ConfigFile {
   if (error) throw failAt(error.message, error.pos[0]);
   // A save that is half done must not be taken for a config with nothing in it.
   if (text.trim() === "") throw fail("it is empty. Run `toolkernel init` to write one.");
+  // The parser's own checks of keys and of aliases compare each with all before it.
+  const anchors = new Set<string>();
+  const pairs = new Map<unknown, Map<string, Pair>>();
+  const pairsOf = ({ items }: YAMLMap) => {
+    const byKey = new Map<string, Pair>();
+    for (const pair of items) {
+      if (!isScalar(pair.key) || typeof pair.key.value === "symbol") continue;
+      if (byKey.has(String(pair.key.value))) throw failAt("Map keys must be unique", pair.key.range?.[0] ?? 0);
+      byKey.set(String(pair.key.value), pair);
+    }
+    return byKey;
+  };
   visit(document, (_, node, ancestors) => {
     if (ancestors.length > 2 * DEEPEST) throw fail(`it nests more than ${DEEPEST} deep.`);
     const keys = () => ancestors.flatMap((each) => ("key" in each && isScalar(each.key) ? String(each.key.value) : []));
@@ -51,11 +74,10 @@ export function readConfigFile(path: string, shown: string): ConfigFile {
       const [section = "", , field = ""] = keys();
       if (["sources", "agents", "admins"].includes(section) && TEXT_UNDER.has(field)) node.value = node.source;
     }
-  });
-  visit(document, {
-    Alias(_, alias) {
-      if (!alias.resolve(document)) throw failAt(`*${alias.source} is read as a YAML alias`, alias.range?.[0] ?? 0);
-    },
+    if (isMap(node)) pairs.set(node, pairsOf(node));
+    if (isAlias(node)) {
+      if (!anchors.has(node.source)) throw failAt(`*${node.source} is read as a YAML alias`, node.range?.[0] ?? 0);
+    } else if (isNode(node) && node.anchor) anchors.add(node.anchor);
   });
   let raw: unknown;
   try {
@@ -68,9 +90,7 @@ export function readConfigFile(path: string, shown: string): ConfigFile {
     let node: unknown = document.contents;
     let offset = 0;
     for (const step of steps) {
-      const pair = isMap(node)
-        ? node.items.find(({ key }) => isScalar(key) && String(key.value) === String(step))
-        : undefined;
+      const pair = pairs.get(node)?.get(String(step));
       const next: unknown = isSeq(node) ? node.items[Number(step)] : pair?.value;
       const start = ((pair?.key ?? next) as { range?: number[] } | undefined)?.range?.[0];
       if (start === undefined) break;
