@@ -45,3 +45,23 @@ test("equal values have one canonical text, whatever the order of their keys", (
   );
   expect(canonicalJson([1, 2])).not.toBe(canonicalJson([2, 1]));
 });
+
+test("records of a list that differ in their keys, or hold what JSON escapes, each keep their own canonical text", () => {
+  const text = fc.string({ unit: fc.constantFrom("a", '"', "\\", "\n", "\ud800", "🙂"), maxLength: 2 });
+  const sorted = (record) => Object.fromEntries(Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1)));
+  fc.assert(
+    fc.property(fc.array(fc.dictionary(text, text, { maxKeys: 2 })), (records) => {
+      expect(canonicalJson(records)).toBe(JSON.stringify(records.map(sorted)));
+    }),
+    seeded,
+  );
+});
+
+test("a long number is kept under any key and beside a date, and the value that holds it is not changed", () => {
+  const text = '{"__proto__":{"":[9007199254740993]},"plain":{"n":1}}';
+  const value = parseJson(text);
+  expect(stringifyJson([value, new Date(0)])).toBe(`[${text},"1970-01-01T00:00:00.000Z"]`);
+  expect(JSON.stringify(approximate(value))).toBe(JSON.stringify(JSON.parse(text)));
+  expect(approximate(value.plain)).toBe(value.plain);
+  expect(JSON.stringify(value)).toContain('["9007199254740993"]');
+});

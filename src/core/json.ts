@@ -7,6 +7,12 @@ export type JsonObject = Record<string, unknown>;
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+/** Assignment, but `__proto__` is a field like any other. */
+export function setField(holder: JsonObject, key: string | number, value: unknown): void {
+  if (key !== "__proto__") holder[key] = value;
+  else Object.defineProperty(holder, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
 const exactPlaces = new WeakMap<object, Set<string>>();
 let anyExact = false;
 const MARK = `exact-${Math.random().toString(36).slice(2)}:`;
@@ -82,21 +88,49 @@ export function parseJson(text: string): unknown {
   const value: unknown = JSON.parse(text);
   const marked = hasLongNumber(text) ? markLongNumbers(text) : text;
   if (marked === text) return value;
-  return JSON.parse(marked, function (this: object, key, item: unknown) {
-    if (typeof item !== "string" || !item.startsWith(MARK)) return item;
-    markExact(this, key);
-    return item.slice(MARK.length);
-  });
+  // A reviver would take several times as long as this walk.
+  const top = { "": JSON.parse(marked) as unknown };
+  for (const holders: JsonObject[] = [top]; holders.length > 0; ) {
+    const holder = holders.pop() as JsonObject;
+    for (const key of Object.keys(holder)) {
+      const item = holder[key];
+      if (typeof item === "object" && item !== null) holders.push(item as JsonObject);
+      else if (typeof item === "string" && item.startsWith(MARK)) {
+        markExact(holder, key);
+        holder[key] = item.slice(MARK.length);
+      }
+    }
+  }
+  return top[""];
+}
+
+/** The value with `change` applied to its exact numbers. Only the objects on the way to one are copied. */
+function withExact(value: unknown, change: (digits: string) => unknown): unknown {
+  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return value;
+  const holder = value as JsonObject;
+  if (typeof holder.toJSON === "function") {
+    const written: unknown = holder.toJSON();
+    const next = written === value ? value : withExact(written, change);
+    return next === written ? value : next;
+  }
+  const places = exactPlaces.get(holder);
+  let copy: JsonObject | undefined;
+  for (const key of Object.keys(holder)) {
+    const item = holder[key];
+    const next = places?.has(key) && isExact(holder, key) ? change(item as string) : withExact(item, change);
+    if (Object.is(next, item)) continue;
+    copy ??= (Array.isArray(value) ? [...value] : { ...value }) as JsonObject;
+    copy[key] = next;
+  }
+  return copy ?? value;
 }
 
 /** Like JSON.stringify, and throws as it does; undefined is written as null. */
 export function stringifyJson(value: unknown, indent?: number): string {
   const text = JSON.stringify(value, undefined, indent) ?? "null";
   if (!anyExact || !hasLongNumber(text)) return text;
-  const mark = function (this: object, key: string, item: unknown) {
-    return isExact(this, key) ? MARK + item : item;
-  };
-  return JSON.stringify(value, mark, indent).replace(MARKED, "$1");
+  const marked = withExact(value, (digits) => MARK + digits);
+  return marked === value ? text : JSON.stringify(marked, undefined, indent).replace(MARKED, "$1");
 }
 
 /** A string as it is, and anything else as JSON. */
@@ -117,22 +151,35 @@ export const valueAt = (root: unknown, keys: readonly string[]): unknown =>
   keys.reduce((holder, key) => (isObject(holder) ? holder[key] : undefined), root);
 
 /** The value with exact numbers rounded to doubles, for checking against a schema; itself when it has none. */
-export function approximate(value: unknown): unknown {
-  if (!anyExact || typeof value !== "object") return value;
-  const exact = stringifyJson(value);
-  return exact === JSON.stringify(value) ? value : JSON.parse(exact);
+export const approximate = (value: unknown): unknown => (anyExact ? withExact(value, Number) : value);
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are among what JSON escapes
+const ESCAPED = /["\\\u0000-\u001f\ud800-\udfff]/;
+const quoted = (text: string) => (ESCAPED.test(text) ? JSON.stringify(text) : `"${text}"`);
+
+/** The keys of the last object at each depth, in order and as they are written: a list's records share theirs. */
+type Shapes = { keys: string[]; sorted: string[]; names: string[] }[];
+
+function canonical(value: unknown, shapes: Shapes, depth: number): string {
+  if (typeof value === "string") return quoted(value);
+  if (Array.isArray(value)) return `[${value.map((item) => canonical(item, shapes, depth + 1)).join(",")}]`;
+  if (!isObject(value) || typeof value.toJSON === "function") return JSON.stringify(value) ?? "null";
+  const keys = Object.keys(value);
+  let shape = shapes[depth];
+  if (shape?.keys.length !== keys.length || shape.keys.some((key, at) => key !== keys[at])) {
+    const sorted = keys.toSorted();
+    shape = { keys, sorted, names: sorted.map((key) => `${quoted(key)}:`) };
+    shapes[depth] = shape;
+  }
+  const fields: string[] = [];
+  for (const [at, key] of shape.sorted.entries()) {
+    if (value[key] !== undefined) fields.push(shape.names[at] + canonical(value[key], shapes, depth + 1));
+  }
+  return `{${fields.join(",")}}`;
 }
 
 /** One text for equal values, whatever the order of their keys. */
-export function canonicalJson(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(",")}]`;
-  if (!isObject(value) || typeof value.toJSON === "function") return JSON.stringify(value) ?? "null";
-  let fields = "";
-  for (const key of Object.keys(value).sort()) {
-    if (value[key] !== undefined) fields += `${fields && ","}${JSON.stringify(key)}:${canonicalJson(value[key])}`;
-  }
-  return `{${fields}}`;
-}
+export const canonicalJson = (value: unknown): string => canonical(value, [], 0);
 
 /** Whether objects and arrays nest more than `limit` deep. A circular value does. */
 export function nestsDeeperThan(value: unknown, limit: number): boolean {

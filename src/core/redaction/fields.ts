@@ -23,6 +23,8 @@ export class Fields {
   readonly #paths: Begun;
   /** Paths written as in an expression, such as `result.id`, also match from the top without their first word. */
   readonly #fromTop: Begun;
+  /** The keys that can begin a path. */
+  readonly #firsts: ReadonlySet<string | undefined>;
 
   constructor(paths: readonly string[]) {
     this.#paths = paths.map((path) =>
@@ -32,6 +34,7 @@ export class Fields {
         .filter(Boolean),
     );
     this.#fromTop = this.#paths.filter(([first = "", next]) => next && ROOTS.has(first)).map((path) => path.slice(1));
+    this.#firsts = new Set(this.#paths.map(([first]) => first));
   }
 
   /** The value without these fields; itself when it has none. `found` collects what was hidden, as text. */
@@ -78,6 +81,7 @@ export class Fields {
 
   /** True when `key` completes a path. A key with dots in it counts as that many keys. */
   #step(begun: Begun, key: string): Begun | true {
+    if (begun.length === 0 && !this.#firsts.has(key) && !this.#firsts.has("*") && !key.includes(".")) return begun;
     let rests = begun;
     for (const part of key.includes(".") ? key.split(".") : [key]) {
       const next: (readonly string[])[] = [];
@@ -105,16 +109,21 @@ export class Fields {
   }
 }
 
+function needlesOf(found: string[]): Needles {
+  const texts = new Set(found.filter((text) => text.length >= SHORTEST_HIDDEN));
+  for (const text of [...texts]) texts.add(jsonEscaped(text));
+  return new Needles().add(Array.from(texts, (text) => ({ text })));
+}
+
 /** Hides the values that `Fields` found where prose repeats them. Keys, and the shape of content blocks, stay. */
 export function hideValues<T>(value: T, found: string[]): T {
-  const texts = new Set(
-    found.filter((text) => text.length >= SHORTEST_HIDDEN).flatMap((text) => [text, jsonEscaped(text)]),
-  );
-  if (texts.size === 0) return value;
-  const needles = new Needles().add(Array.from(texts, (text) => ({ text })));
+  if (!found.some((text) => text.length >= SHORTEST_HIDDEN)) return value;
+  // Often there is no prose, and nothing to build this for.
+  let needles: Needles | undefined;
   const hide = (item: unknown, key?: string, holder: object = {}): unknown => {
     if (typeof item === "object" && item !== null) return ArrayBuffer.isView(item) ? item : rewrite(item, hide);
     if (typeof item !== "string" || key === "type" || key === "mimeType" || isBinary(holder, key)) return item;
+    needles ??= needlesOf(found);
     const hidden = needles.replace(item);
     return hidden === item ? item : (rewriteDocument(item, hide) ?? hidden);
   };

@@ -2,6 +2,8 @@
 // four of its characters must sit at some multiple of `stride`: only those places are looked up, and the cost
 // hardly depends on how many needles there are.
 
+import { Trie } from "./trie.ts";
+
 export interface Needle {
   text: string;
   /** Base64 and hex, which tools break into lines: line breaks within a match are passed over. */
@@ -13,6 +15,7 @@ export const REDACTED = "[redacted]";
 export const SHORTEST_ANYWHERE = 8;
 
 const GRAM = 4;
+/** An offset within a stride is one bit of an integer. */
 const WIDEST_STRIDE = 32;
 const FILTER_SHIFT = 12;
 const WORD = /[A-Za-z0-9]/;
@@ -51,22 +54,23 @@ function follow(text: string, at: number, needle: string, offset: number, step: 
   return place;
 }
 
-function spanAt(text: string, at: number, needle: Needle, offset: number): Span | undefined {
-  const start = at - offset;
-  const isWhole = start >= 0 && text.startsWith(needle.text, start);
-  if (!needle.wraps) return isWhole ? [start, start + needle.text.length] : undefined;
-  if (text[at] !== needle.text[offset]) return undefined;
-  const last = follow(text, at, needle.text, offset, 1);
-  const first = last < 0 ? -1 : follow(text, at, needle.text, offset, -1);
+function wrappedSpanAt(text: string, at: number, needle: string, offset: number): Span | undefined {
+  if (text[at] !== needle[offset]) return undefined;
+  const last = follow(text, at, needle, offset, 1);
+  const first = last < 0 ? -1 : follow(text, at, needle, offset, -1);
   if (first >= 0) return [first, last + 1];
-  return isWhole ? [start, start + needle.text.length] : undefined;
+  const start = at - offset;
+  return start >= 0 && text.startsWith(needle, start) ? [start, start + needle.length] : undefined;
 }
 
 export class Needles {
   #stride = WIDEST_STRIDE;
   #shortest = Number.POSITIVE_INFINITY;
   readonly #filter = new Uint8Array(2 ** (32 - FILTER_SHIFT - 3));
-  readonly #places = new Map<number, { needle: Needle; offset: number }[]>();
+  /** Thousands of ids or addresses can share a gram, so a gram only says, as bits, how far back one may start. */
+  readonly #offsets = new Map<number, number>();
+  readonly #unbroken = new Trie();
+  readonly #wrapped = new Map<number, { needle: string; offset: number }[]>();
   readonly #words = new Set<string>();
 
   /** Needles that were added under a wider stride stay right under a narrower one. */
@@ -77,14 +81,14 @@ export class Needles {
       this.#shortest = Math.min(this.#shortest, text.length);
       if (text.length < SHORTEST_ANYWHERE) this.#words.add(text);
     }
-    for (const needle of long) {
-      const offsets = Math.min(needle.text.length - GRAM + 1, this.#stride * (needle.wraps ? 2 : 1));
+    for (const { text: needle, wraps } of long) {
+      if (!wraps) this.#unbroken.add(needle);
+      const offsets = Math.min(needle.length - GRAM + 1, this.#stride * (wraps ? 2 : 1));
       for (let offset = 0; offset < offsets; offset++) {
-        const gram = gramAt(needle.text, offset);
+        const gram = gramAt(needle, offset);
         this.#filter[gram >>> 3] = (this.#filter[gram >>> 3] as number) | (1 << (gram & 7));
-        const places = this.#places.get(gram);
-        if (places) places.push({ needle, offset });
-        else this.#places.set(gram, [{ needle, offset }]);
+        if (wraps) this.#wrapped.get(gram)?.push({ needle, offset }) ?? this.#wrapped.set(gram, [{ needle, offset }]);
+        else this.#offsets.set(gram, (this.#offsets.get(gram) ?? 0) | (1 << offset));
       }
     }
     return this;
@@ -130,8 +134,15 @@ export class Needles {
 
   #confirm(text: string, at: number, gram: number, earlier: Span[] | undefined): Span[] | undefined {
     let spans = earlier;
-    for (const { needle, offset } of this.#places.get(gram) ?? []) {
-      const span = spanAt(text, at, needle, offset);
+    for (let offsets = this.#offsets.get(gram) ?? 0; offsets !== 0; offsets &= offsets - 1) {
+      const start = at - (31 - Math.clz32(offsets & -offsets));
+      const end = start < 0 ? -1 : this.#unbroken.endOfLongest(text, start);
+      if (end < 0) continue;
+      spans ??= [];
+      spans.push([start, end]);
+    }
+    for (const { needle, offset } of this.#wrapped.get(gram) ?? []) {
+      const span = wrappedSpanAt(text, at, needle, offset);
       if (!span) continue;
       spans ??= [];
       spans.push(span);

@@ -1,7 +1,7 @@
 // The one walk that redaction makes over a value. It copies only the objects on the way to a change, so a value
 // with nothing to hide comes back as itself.
 
-import { documentIn, type JsonObject, keepExact, stringifyJson } from "../json.ts";
+import { documentIn, type JsonObject, keepExact, setField, stringifyJson } from "../json.ts";
 
 /** What `item` returns to drop a field. */
 export const DROP = Symbol("drop");
@@ -31,17 +31,20 @@ export function rewrite(
     }
   }
   const keys = Object.keys(fields);
-  let entries: [string, unknown][] | undefined;
+  let copy: JsonObject | undefined;
   for (let index = 0; index < keys.length; index++) {
     const key = keys[index] as string;
     const value = fields[key];
     const next = item(value, key, holder);
     const name = rename ? rename(key) : key;
-    if (!entries && Object.is(next, value) && name === key) continue;
-    entries ??= keys.slice(0, index).map((earlier) => [earlier, fields[earlier]]);
-    if (next !== DROP) entries.push([name, next]);
+    if (!copy && Object.is(next, value) && name === key) continue;
+    if (!copy) {
+      copy = {};
+      for (const earlier of keys.slice(0, index)) setField(copy, earlier, fields[earlier]);
+    }
+    if (next !== DROP) setField(copy, name, next);
   }
-  return entries ? keepExact(holder, Object.fromEntries(entries)) : holder;
+  return copy ? keepExact(holder, copy) : holder;
 }
 
 /** Whether `holder[key]` is the base64 of an MCP image, audio or blob, which clients refuse unless it stays base64. */
