@@ -109,3 +109,14 @@ describe("a template", () => {
     expect(mapped("${{ {'__proto__': {'admin': true}} }}")).toBe('{"__proto__":{"admin":true}}');
   });
 });
+
+test("a long list that is looked in for each item of another answers as a short one does, and as it now stands", () => {
+  const found = compileExpression("input.wanted.filter(x, x in input.list)", ["input"]);
+  const list = Array.from({ length: 100 }, (_, n) => (n % 2 ? n : `${n}`));
+  const wanted = ["a", "2", 2, 3, "3", null];
+  expect(found.evaluate({ input: { wanted, list } })).toEqual(["2", 3]);
+  list.push("3");
+  expect(found.evaluate({ input: { wanted, list } })).toEqual(["2", 3, "3"]);
+  const exact = parseJson(`{"wanted":[1,2,1e20],"list":[${Array(50).fill(0)},100000000000000000000]}`);
+  expect(found.evaluate({ input: exact })).toEqual([1e20]);
+});

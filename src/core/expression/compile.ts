@@ -6,7 +6,7 @@ import { type JsonObject, stringifyJson } from "../json.ts";
 import { FUNCTIONS } from "./functions.ts";
 import type { Node } from "./parse.ts";
 import { parseSource, parseTemplate } from "./template.ts";
-import { aKind, itemsOf, keysOf, kindOf, listOf, read, toJson, toText, write } from "./values.ts";
+import { aKind, forgetLists, itemsOf, keysOf, kindOf, listOf, read, toJson, toText, write } from "./values.ts";
 
 export interface Expression {
   source: string;
@@ -195,7 +195,13 @@ function decide<Part>(parts: readonly Part[], answer: (part: Part) => unknown, d
 /** The fields in `optional` read as if written with `.?`. The result is undefined when it is absent. */
 export function compileNode(node: Node, optional?: ReadonlySet<Node>): Expression["evaluate"] {
   const run = compile(node, optional);
-  return (scope) => toJson(run(scope, []));
+  return (scope) => {
+    try {
+      return toJson(run(scope, []));
+    } finally {
+      forgetLists();
+    }
+  };
 }
 
 function expressionOf(source: string, node: Node): Expression {

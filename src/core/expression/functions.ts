@@ -6,7 +6,20 @@ import { createRequire } from "node:module";
 import type { RE2JS } from "re2js";
 import { canonicalJson, type JsonObject, parseJson, stringifyJson } from "../json.ts";
 import * as numbers from "./numbers.ts";
-import { Duration, equal, itemsOf, type Kind, keysOf, kindOf, listOf, order, read, toJson, toText } from "./values.ts";
+import {
+  Duration,
+  equal,
+  holds,
+  itemsOf,
+  type Kind,
+  keysOf,
+  kindOf,
+  listOf,
+  order,
+  read,
+  toJson,
+  toText,
+} from "./values.ts";
 
 type Numeric = numbers.Numeric;
 
@@ -67,9 +80,9 @@ function parseDuration(text: string): Duration {
   return new Duration(text.startsWith("-") ? -ms : ms);
 }
 
-const ordering = (holds: (sign: number) => boolean) =>
+const ordering = (accepts: (sign: number) => boolean) =>
   ["number", "string", "timestamp", "duration"].map((kind) =>
-    on(`${kind} ${kind}`, "boolean", (a: unknown, b: unknown) => holds(order(a, b))),
+    on(`${kind} ${kind}`, "boolean", (a: unknown, b: unknown) => accepts(order(a, b))),
   );
 
 function alike(list: unknown[], ...kinds: Kind[]): unknown[] {
@@ -91,7 +104,6 @@ function extreme(sign: number): Overload[] {
 const rounding = (way: Parameters<typeof numbers.round>[1]) =>
   on("number", "integer", (value: Numeric) => numbers.round(value, way));
 const datePart = (part: (date: Date) => number) => [on("timestamp", "integer", part)];
-const has = (list: unknown[], item: unknown) => list.some((_, index) => equal(read(list, index), item));
 const join = (list: unknown[], between = "") => alike(list, "string", "number").join(between);
 const codePoints = (text: string) => (/[\ud800-\udbff]/.test(text) ? Array.from(text) : text);
 
@@ -137,7 +149,7 @@ export const FUNCTIONS: ReadonlyMap<string, readonly Overload[]> = new Map(
     "/": [on("number number", "number", numbers.divide)],
     "%": [on("number number", "arithmetic", numbers.remainder)],
     in: [
-      on("any array", "boolean", (item: unknown, list: unknown[]) => has(list, item)),
+      on("any array", "boolean", (item: unknown, list: unknown[]) => holds(list, item)),
       on("string object", "boolean", (key: string, object: object) => read(object, key) !== undefined),
     ],
 
@@ -181,7 +193,7 @@ export const FUNCTIONS: ReadonlyMap<string, readonly Overload[]> = new Map(
     ],
     contains: [
       on("string string", "boolean", (text: string, part: string) => text.includes(part)),
-      on("array any", "boolean", has),
+      on("array any", "boolean", holds),
     ],
     startsWith: [on("string string", "boolean", (text: string, part: string) => text.startsWith(part))],
     endsWith: [on("string string", "boolean", (text: string, part: string) => text.endsWith(part))],

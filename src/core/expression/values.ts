@@ -1,7 +1,7 @@
 // Expressions work on the JSON that they are given, with no conversion on the way in or out. Three other kinds of
 // value exist only in mid-expression (exact numbers, timestamps, durations); `undefined` is an absent optional.
 
-import { isExact, isObject, type JsonObject, markExact, textOf } from "../json.ts";
+import { isExact, isObject, type JsonObject, markExact, setField, textOf } from "../json.ts";
 import { withArticle } from "../text/phrases.ts";
 import { compareNumbers, Exact, isNumeric } from "./numbers.ts";
 
@@ -45,8 +45,7 @@ export function toJson(value: unknown): unknown {
 
 export function write(holder: object, key: string | number, value: unknown): void {
   if (value instanceof Exact) markExact(holder, String(key));
-  if (key !== "__proto__") (holder as JsonObject)[key] = toJson(value);
-  else Object.defineProperty(holder, key, { value: toJson(value), enumerable: true, writable: true });
+  setField(holder as JsonObject, key, toJson(value));
 }
 
 export const itemsOf = (list: readonly unknown[]): unknown[] => list.map((_, index) => read(list, index) ?? null);
@@ -79,6 +78,33 @@ export function equal(a: unknown, b: unknown): boolean {
   if (kind !== "object" || !isObject(a) || !isObject(b)) return order(a, b) === 0;
   const keys = keysOf(a);
   return keys.length === keysOf(b).length && keys.every((key) => equal(read(a, key), read(b, key)));
+}
+
+const SHORTEST_INDEXED = 32;
+/** A loop can make a new list for each item, and those must not all be kept. */
+const MOST_LOOKED = 64;
+/** The long lists that this evaluation has looked in: null after one look, then their items if a set can hold them. */
+const looked = new Map<unknown[], Set<unknown> | null | "mixed">();
+const isPlain = (item: unknown) => typeof item === "string" || Number.isFinite(item);
+
+/** `a.all(x, x in b)` looks in one list for each item of another, so a list that is looked in twice is indexed. */
+export function holds(list: unknown[], item: unknown): boolean {
+  if (list.length >= SHORTEST_INDEXED && isPlain(item)) {
+    let index = looked.get(list);
+    if (index === undefined && looked.size >= MOST_LOOKED) looked.clear();
+    if (index === null) {
+      const items = itemsOf(list);
+      index = items.every(isPlain) ? new Set(items) : "mixed";
+    }
+    looked.set(list, index ?? null);
+    if (index instanceof Set) return index.has(item);
+  }
+  return list.some((_, index) => equal(read(list, index), item));
+}
+
+/** Call it when an evaluation ends: its lists may change before the next. */
+export function forgetLists(): void {
+  if (looked.size > 0) looked.clear();
 }
 
 export const toText = (value: unknown) => textOf(toJson(value));
