@@ -10,7 +10,17 @@ import { formats } from "./formats.ts";
 import { countSteps } from "./guard.ts";
 import { mendNode } from "./mend.ts";
 import { compilePattern } from "./pattern.ts";
-import { draftOf, isPointer, listOf, mapSubschemas, resolvePointer, someSchema, typesOf } from "./schema.ts";
+import {
+  draftOf,
+  isPointer,
+  listOf,
+  mapSubschemas,
+  propertiesOf,
+  resolvePointer,
+  someSchema,
+  typesOf,
+} from "./schema.ts";
+import { tagsOf } from "./tags.ts";
 
 /** Null when the value fits. */
 export type Check = (value: unknown) => ErrorObject[] | null;
@@ -63,6 +73,13 @@ const union =
     return fitting === 1 ? null : fitting === 0 ? { kind: "union", branches } : { kind: "ambiguous" };
   };
 
+/** ajv nests the check of each field in that of the one before, which takes long to compile and at last overflows. */
+const MOST_FIELDS = 100;
+const FIELDS_IN_GROUP = 20;
+const isWide = (node: JsonObject) => Object.keys(propertiesOf(node)).length > MOST_FIELDS;
+
+const FEW_BRANCHES = 4;
+
 const step: Test = () => {
   countSteps(1);
   return null;
@@ -113,6 +130,7 @@ function createAjv(root: JsonSchema, allErrors: boolean, whole: boolean): Ajv {
     strictNumbers: true,
     ownProperties: true,
     inlineRefs: false,
+    loopRequired: MOST_FIELDS,
     ignoreKeywordsWithRef: draft <= 7,
     verbose: true,
     messages: false,
@@ -154,6 +172,37 @@ export function compile(root: JsonSchema, allErrors: boolean): Check {
     };
   }
 
+  function unionOf(schemas: JsonSchema[], exactlyOne: boolean): Test {
+    const all = union(schemas.map(checkOf), exactlyOne);
+    const tags = schemas.length > FEW_BRANCHES ? tagsOf(root, schemas) : undefined;
+    if (!tags) return all;
+    const { field, branches } = tags;
+    const named = new Map(Array.from(branches, ([tag, own]) => [tag, union(own.map(checkOf), exactlyOne)]));
+    const knowsTag = checkOf({ properties: { [field]: { enum: [...branches.keys()] } } });
+    return (value) => {
+      const tag = isObject(value) && Object.hasOwn(value, field) ? value[field] : undefined;
+      if (typeof tag !== "string") return all(value);
+      const test = named.get(tag);
+      return test ? test(value) : { kind: "ref", errors: knowsTag(value) ?? [] };
+    };
+  }
+
+  /** The fields in groups, each compiled when a value first has one of them. */
+  function inGroups(properties: JsonObject): Test {
+    const fields = Object.entries(properties);
+    const groupOf = new Map<string, Check>();
+    for (let at = 0; at < fields.length; at += FIELDS_IN_GROUP) {
+      const group = fields.slice(at, at + FIELDS_IN_GROUP);
+      const check = checkOf({ properties: Object.fromEntries(group) });
+      for (const [name] of group) groupOf.set(name, check);
+    }
+    return (value) => {
+      const groups = new Set(isObject(value) ? Object.keys(value).map((name) => groupOf.get(name)) : []);
+      const errors = [...groups].flatMap((check) => check?.(value) ?? []);
+      return errors.length === 0 ? null : { kind: "ref", errors };
+    };
+  }
+
   /** Generators repeat a shared schema with its id, which ajv refuses. */
   function isFirstWithId(original: JsonObject): boolean {
     const text = canonicalJson(original);
@@ -175,9 +224,14 @@ export function compile(root: JsonSchema, allErrors: boolean): Check {
         ? ({ $ref: node.$ref } as JsonObject)
         : node;
       node = local;
+      if (isWide(node)) {
+        tests.push(inGroups(propertiesOf(node)));
+        // The names stay, for `additionalProperties`.
+        node.properties = Object.fromEntries(Object.keys(propertiesOf(node)).map((name) => [name, true]));
+      }
       if (typeof $ref === "string") tests.push(follow($ref));
-      if (anyOf) tests.push(union((anyOf as JsonSchema[]).map(checkOf), false));
-      if (oneOf) tests.push(union((oneOf as JsonSchema[]).map(checkOf), true));
+      if (anyOf) tests.push(unionOf(anyOf as JsonSchema[], false));
+      if (oneOf) tests.push(unionOf(oneOf as JsonSchema[], true));
     }
     if (uniqueItems && !refOnly) tests.push(unique);
     if (multipleOf && !refOnly) tests.push(multiple(multipleOf as number));

@@ -189,3 +189,29 @@ test("a pattern matches what JavaScript's own engine matches, whichever engine r
   };
   fc.assert(fc.property(pattern, fc.array(text, { minLength: 8 }), agrees), { seed: 1, numRuns: 1500 });
 });
+
+describe("large schemas", () => {
+  const names = Array.from({ length: 2500 }, (_, n) => `field${n}`);
+  const fields = Object.fromEntries(names.map((name) => [name, string]));
+
+  test("an object of thousands of fields is checked field by field", () => {
+    const wide = object(fields, { additionalProperties: false, required: ["field7"] });
+    expect(said(wide, { field7: "a", field2499: "b" })).toBeUndefined();
+    expect(said(wide, { field7: "a", field2499: 1 })).toBe("field2499: expected a string, got a number");
+    expect(said(wide, { field7: "a", feild2499: "b" })).toContain("unknown field. Did you mean field2499?");
+    expect(said(wide, {})).toContain("field7: required");
+  });
+
+  test("a union is judged by the branches that its constant field names", () => {
+    const branch = (kind, field) => object({ kind, [field]: string }, { required: [field] });
+    const oneOf = names.slice(0, 300).map((name) => branch({ const: `with_${name}` }, name));
+    const $defs = { Either: branch({ enum: ["with_field1", "other"] }, "extra") };
+    const union = { oneOf: [...oneOf, { $ref: "#/$defs/Either" }], $defs };
+    expect(said(union, { kind: "with_field299", field299: "a" })).toBeUndefined();
+    expect(said(union, { kind: "other", extra: "a" })).toBeUndefined();
+    expect(said(union, { field5: "a" })).toBeUndefined();
+    expect(said(union, { kind: "with_field299", field5: "a" })).toBe("field299: required (a string)");
+    expect(said(union, { kind: "with_field1", field1: "a", extra: "b" })).toContain("more than one");
+    expect(said(union, { kind: "with_feild299" })).toMatch(/^kind: expected .* Did you mean with_field299\?$/);
+  });
+});
