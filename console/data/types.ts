@@ -1,7 +1,6 @@
 // What the REST API answers with. These are the server's own types, so a change there fails the type check here.
 
 import type { adminView } from "../../src/faces/operator-view.ts";
-import type { agentViews } from "../../src/faces/space-view.ts";
 import type { Space } from "../../src/kernel/api.ts";
 import type { contractChanges } from "../../src/review/changes.ts";
 import type { review } from "../../src/review/review.ts";
@@ -21,7 +20,7 @@ export type {
 export type { OutlineStep } from "../../src/skills/graph.ts";
 
 export type Operator = ReturnType<typeof adminView>;
-export type AgentView = ReturnType<typeof agentViews>[number];
+export type { AgentView } from "../../src/faces/space-view.ts";
 export type Stop = ReturnType<Space["stops"]>[number];
 export type Finding = Awaited<ReturnType<typeof review>>[number];
 export type ContractChange = Awaited<ReturnType<typeof contractChanges>>[number];

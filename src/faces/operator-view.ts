@@ -13,10 +13,19 @@ export function adminView(listing: Listing) {
   return { ...operatorView(listing), tool: listing.tool, uses: listing.uses, settings: listing.settings };
 }
 
+/** Agents share most of their listings. */
+const counted = new WeakMap<Listing, number>();
+
+function tokensOf(listing: Listing): number {
+  const { name, contract } = listing;
+  const tokens =
+    counted.get(listing) ?? toolTokens(name, contract.description, Buffer.byteLength(JSON.stringify(contract.input)));
+  counted.set(listing, tokens);
+  return tokens;
+}
+
 /** About how much of a model's context these tools' definitions take. */
 export function catalogTokens(tools: readonly Listing[]): number {
-  const tokensOf = ({ name, contract }: Listing) =>
-    toolTokens(name, contract.description, Buffer.byteLength(JSON.stringify(contract.input)));
   return Math.ceil(tools.reduce((sum, tool) => sum + tokensOf(tool), 0));
 }
 

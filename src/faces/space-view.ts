@@ -4,15 +4,18 @@ import { RequestError } from "../core/failure.ts";
 import type { JournalEntry } from "../core/journal.ts";
 import { didYouMean } from "../core/names.ts";
 import type { Listing } from "../core/operator.ts";
+import { mapPaced } from "../core/pace.ts";
 import type { Agent, Space, StopTarget } from "../kernel/api.ts";
 import { catalogTokens } from "./operator-view.ts";
 
-export function agentViews(space: Space) {
-  return space.agents().map(({ name, stopped }) => {
+export function agentViews(space: Space, agents: ReturnType<Space["agents"]>) {
+  return mapPaced(agents, ({ name, stopped }) => {
     const agent = space.agent(name);
     return { name, stopped, operators: agent.list().length, tokens: catalogTokens(agent.tools()) };
   });
 }
+
+export type AgentView = Awaited<ReturnType<typeof agentViews>>[number];
 
 /** What the agent may call or, with no agent, the whole catalog. Built-in tools are no one's to grant, and are left out. */
 export const listOperators = (space: Space, agent?: Agent): readonly Listing[] =>

@@ -264,8 +264,10 @@ export interface Space<Known = Signatures> {
   /** Any call's present outcome. */
   status(id: string): Promise<Outcome>;
   cancel(id: string, decision?: Decision): Promise<Outcome>;
-  /** Oldest first. */
-  approvals(): Promise<Approval[]>;
+  /** Oldest first: all of them, or those of `ids` that still wait. */
+  approvals(ids?: readonly string[]): Promise<Approval[]>;
+  /** The ids of the calls that wait for a person, oldest first. It opens none of their arguments. */
+  approvalIds(): Promise<string[]>;
   approval(id: string): Promise<Approval | undefined>;
   /** Records the decision. The call's owner then checks policy and budget again, and runs it once. */
   approve(id: string, decision?: Decision): Promise<Outcome>;

@@ -4,6 +4,7 @@ import { messageOf, RequestError } from "../core/failure.ts";
 import type { JournalFilter } from "../core/journal.ts";
 import { didYouMean } from "../core/names.ts";
 import type { Listing } from "../core/operator.ts";
+import { pacer } from "../core/pace.ts";
 import { type OperatorStatus, operatorStatus } from "../core/settings.ts";
 import { AgentHandle } from "./agent.ts";
 import type { ActivitySpan, Agent, Approval, Decision, Space, SpaceEvents, StopTarget, Worker } from "./api.ts";
@@ -24,6 +25,7 @@ import { alertTable } from "./watch/alerts.ts";
 type KnownWorker = { record: WorkerRecord; worker: Worker };
 
 const WORKERS_REMEMBERED = 1000;
+const OPENED_AT_ONCE = 100;
 
 export abstract class SpaceHandle implements Space {
   readonly #runtime: Runtime;
@@ -155,12 +157,22 @@ export abstract class SpaceHandle implements Space {
     return cancelCall(this.#runtime, id, decision);
   }
 
-  async approvals(): Promise<Approval[]> {
-    const waiting: Promise<Approval | undefined>[] = [];
-    for await (const open of allOpenCalls(this.#runtime)) {
-      if (open.state === "approval") waiting.push(approvalOf(this.#runtime, open));
+  async approvals(ids?: readonly string[]): Promise<Approval[]> {
+    const wanted = ids ?? (await this.approvalIds());
+    const found: (Approval | undefined)[] = [];
+    for (let at = 0; at < wanted.length; at += OPENED_AT_ONCE) {
+      found.push(...(await Promise.all(wanted.slice(at, at + OPENED_AT_ONCE).map((id) => this.approval(id)))));
     }
-    return (await Promise.all(waiting)).filter((approval) => approval !== undefined);
+    return found.filter((approval) => approval !== undefined);
+  }
+
+  async approvalIds(): Promise<string[]> {
+    const [ids, now, pace] = [[] as string[], this.#runtime.clock(), pacer()];
+    for await (const { state, approval, entry } of allOpenCalls(this.#runtime)) {
+      if (state === "approval" && (approval?.expiresAt ?? 0) > now) ids.push(entry.id);
+      await pace();
+    }
+    return ids;
   }
 
   async approval(id: string) {

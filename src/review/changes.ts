@@ -4,7 +4,7 @@
 import { RequestError } from "../core/failure.ts";
 import { didYouMean, matches } from "../core/names.ts";
 import type { Change } from "../kernel/contracts/pins.ts";
-import { type Breakage, breakageIn, type Consumer, consumersOf } from "./consumers.ts";
+import { type Breakage, breakageIn, type Consumer, consumersIn } from "./consumers.ts";
 import type { Reviewable } from "./reviewable.ts";
 
 export interface ContractChange extends Omit<Change, "offered"> {
@@ -25,22 +25,35 @@ function pending(space: Reviewable): Change[] {
     .sort((a, b) => (a.operator < b.operator ? -1 : 1));
 }
 
-async function describe(space: Reviewable, changes: readonly Change[]): Promise<ContractChange[]> {
-  if (changes.length === 0) return [];
-  const broken = await breakageIn(space);
-  // A new release of a large API changes hundreds of contracts and seldom breaks anything here.
-  const anyBroken = changes.length === 1 || (await broken(changes)).length > 0;
-  const described: ContractChange[] = [];
-  for (const change of changes) {
-    const { offered, ...shown } = change;
-    const consumers = consumersOf(space, change.operator);
-    const breaks = anyBroken || consumers.length > 0 ? await broken([change]) : [];
-    described.push({ ...shown, held: change.class === "breaking", consumers, breaks });
-  }
-  return described;
+type Broken = (changes: readonly Change[]) => Promise<Breakage[]>;
+
+/** Each check reads the whole config, so changes are checked together, and halved only where something breaks. */
+async function breaksOf(changes: readonly Change[], broken: Broken): Promise<Breakage[][]> {
+  const breaks = changes.length === 0 ? [] : await broken(changes);
+  if (changes.length === 1 || breaks.length === 0) return changes.map(() => breaks);
+  const half = changes.length >> 1;
+  return [...(await breaksOf(changes.slice(0, half), broken)), ...(await breaksOf(changes.slice(half), broken))];
 }
 
-export const contractChanges = (space: Reviewable) => describe(space, pending(space));
+async function describe(space: Reviewable, changes: readonly Change[], broken: Broken): Promise<ContractChange[]> {
+  const consumersOf = consumersIn(space);
+  const described = changes.map((change) => ({ change, consumers: consumersOf(change.operator) }));
+  // Two changes that meet in a skill, or a fallback, may fit together and each break it alone.
+  const linked = ({ consumers }: (typeof described)[number]) => consumers.some(({ kind }) => kind !== "rule");
+  const apart = described.filter((each) => !linked(each)).map(({ change }) => change);
+  const found = await breaksOf(apart, broken);
+  const breaks = new Map(apart.map((change, at) => [change, found[at] ?? []]));
+  for (const { change } of described.filter(linked)) breaks.set(change, await broken([change]));
+  return described.map(({ change, consumers }) => {
+    const { offered, ...shown } = change;
+    return { ...shown, held: change.class === "breaking", consumers, breaks: breaks.get(change) ?? [] };
+  });
+}
+
+export async function contractChanges(space: Reviewable): Promise<ContractChange[]> {
+  const changes = pending(space);
+  return changes.length === 0 ? [] : describe(space, changes, await breakageIn(space));
+}
 
 export interface AcceptOptions {
   /** Operators, patterns or sources. By default, every change. */
@@ -81,12 +94,15 @@ function select(space: Reviewable, names: readonly string[]): Change[] {
 export async function acceptChanges(space: Reviewable, options: AcceptOptions = {}): Promise<Acceptance> {
   const { names = [], digests, force = false, by } = options;
   const chosen = select(space, names);
-  const unread = digests && chosen.find((change) => !digests.includes(change.digest));
+  const read = digests && new Set(digests);
+  const unread = read && chosen.find((change) => !read.has(change.digest));
   if (unread) {
     throw new RequestError("conflict", `${unread.operator} has changed again since it was read. Review it anew.`);
   }
-  const changes = await describe(space, chosen);
-  const breaks = chosen.length === 0 ? [] : await (await breakageIn(space))(chosen);
+  if (chosen.length === 0) return { accepted: true, changes: [], breaks: [] };
+  const broken = await breakageIn(space);
+  const changes = await describe(space, chosen, broken);
+  const breaks = await broken(chosen);
   const accepted = breaks.length === 0 || force;
   if (accepted) await space.contracts.accept(chosen, by);
   return { accepted, changes, breaks };

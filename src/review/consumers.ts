@@ -2,11 +2,13 @@
 // example cases are run against the catalog as it would be; whatever they find that is not so today is the change's.
 
 import type { Problem } from "../core/failure.ts";
-import { isPattern, matches } from "../core/names.ts";
+import { isPattern, Patterns } from "../core/names.ts";
 import type { Catalog, Listing } from "../core/operator.ts";
+import { pacer } from "../core/pace.ts";
 import { standInsOf } from "../core/settings.ts";
 import type { Change } from "../kernel/contracts/pins.ts";
 import type { Reviewable, Supposed } from "./reviewable.ts";
+import { groupBy } from "./rule.ts";
 
 export interface Consumer {
   kind: "skill" | "plan" | "rule" | "fallback" | "setting";
@@ -20,35 +22,46 @@ export interface Breakage {
   message: string;
 }
 
-/** Everything that calls the operator, or reads its arguments, directly or through another skill. */
-export function consumersOf(space: Reviewable, operator: string): Consumer[] {
-  const all = space.catalog.all();
-  const reached = new Set([operator]);
-  const consumers: Consumer[] = [];
-  for (const used of reached) {
-    for (const { name, kind, uses } of all) {
-      if (reached.has(name) || !uses?.includes(used)) continue;
-      reached.add(name);
-      consumers.push({ kind: kind === "plan" ? "plan" : "skill", name });
-    }
-  }
-  for (const listing of all) {
-    for (const [setting, target] of standInsOf(listing.settings)) {
-      if (target !== operator && listing.name !== operator) continue;
-      const kind = setting === "fallback" ? setting : "setting";
-      consumers.push({ kind, name: `operators.${listing.name}.${setting}` });
-    }
-  }
-  for (const [agent, settings] of Object.entries(space.config.agents)) {
-    for (const list of ["allow", "ask", "deny"] as const) {
-      for (const [index, { match, when }] of settings[list].entries()) {
-        const depends = when !== undefined || (!isPattern(match) && !space.catalog.get(operator));
-        if (depends && matches(match, operator))
-          consumers.push({ kind: "rule", name: `agents.${agent}.${list}.${index}` });
+/** Returns a function for all that calls an operator, or reads its arguments, directly or through another skill. */
+export function consumersIn({ catalog, config }: Reviewable): (operator: string) => Consumer[] {
+  const all = catalog.all();
+  const calls = all.flatMap(({ name, kind, uses = [] }) => uses.map((used) => ({ used, name, kind })));
+  const callers = groupBy(calls, ({ used }) => used);
+  const standIns = all.flatMap(({ name, settings }) =>
+    standInsOf(settings).flatMap(([setting, target]) => {
+      const consumer: Consumer = {
+        kind: setting === "fallback" ? setting : "setting",
+        name: `operators.${name}.${setting}`,
+      };
+      return Array.from(new Set([name, target]), (party) => ({ party, consumer }));
+    }),
+  );
+  const settings = groupBy(standIns, ({ party }) => party);
+  const rules = Object.entries(config.agents).flatMap(([agent, grants]) =>
+    (["allow", "ask", "deny"] as const).flatMap((list) =>
+      grants[list].flatMap(({ match, when }, index) => {
+        const depends = when !== undefined || (!isPattern(match) && !catalog.get(match));
+        return depends ? { match, name: `agents.${agent}.${list}.${index}` } : [];
+      }),
+    ),
+  );
+  const ruled = new Patterns(rules.map(({ match }) => match));
+
+  return (operator) => {
+    const reached = new Set([operator]);
+    const consumers: Consumer[] = [];
+    for (const used of reached) {
+      for (const { name, kind } of callers.get(used) ?? []) {
+        if (reached.has(name)) continue;
+        reached.add(name);
+        consumers.push({ kind: kind === "plan" ? "plan" : "skill", name });
       }
     }
-  }
-  return consumers;
+    return consumers.concat(
+      settings.get(operator)?.map(({ consumer }) => consumer) ?? [],
+      ruled.fitting(operator).map((place) => ({ kind: "rule", name: rules[place]?.name ?? "" })),
+    );
+  };
 }
 
 function suppose(catalog: Catalog, contracts: Supposed) {
@@ -75,7 +88,9 @@ async function faultsWith(space: Reviewable, contracts: Supposed): Promise<Break
 export async function breakageIn(space: Reviewable): Promise<(changes: readonly Change[]) => Promise<Breakage[]>> {
   const keyOf = ({ consumer, message }: Breakage) => `${consumer} ${message}`;
   const today = new Set((await faultsWith(space, new Map())).map(keyOf));
+  const pace = pacer();
   return async (changes) => {
+    await pace();
     const contracts = new Map(changes.map((change) => [change.operator, change.offered]));
     return (await faultsWith(space, contracts)).filter((fault) => !today.has(keyOf(fault)));
   };

@@ -1,6 +1,7 @@
 // Runs every rule over a Space, and gives each finding its place.
 
 import { didYouMean, matches } from "../core/names.ts";
+import { mapPaced, pacer } from "../core/pace.ts";
 import type { Reviewable } from "./reviewable.ts";
 import { type Found, groupBy, type Rule, SEVERITIES, type Severity } from "./rule.ts";
 import { RULES } from "./rules/all.ts";
@@ -69,14 +70,18 @@ export async function review(space: Reviewable, options: ReviewOptions = {}): Pr
     .all()
     .filter(({ kind, status }) => status !== "disabled" && (kind === "tool" || kind === "skill" || kind === "plan"));
   const findings = unknownRules(space, off);
+  const pace = pacer();
   for (const rule of RULES) {
     if (off.includes(rule.id)) continue;
     const patterns = off.flatMap((entry) => (typeof entry === "object" && entry.rule === rule.id ? entry.match : []));
     const isOff = (name: string) => patterns.some((pattern) => matches(pattern, name));
     const found = await rule.check({ space, listings: all.filter(({ name }) => !isOff(name)) });
     const kept = [...found].filter(({ operator, source }) => !isOff(operator ?? `${source}_`));
-    findings.push(...foldRepeats(kept.map((each) => toFinding(space, rule, each))));
+    const placed = await mapPaced(kept, (each) => toFinding(space, rule, each), pace);
+    for (const finding of foldRepeats(placed)) findings.push(finding);
+    await pace();
   }
+  const byPlace = new Intl.Collator("en").compare;
   const rank = ({ severity }: Finding) => SEVERITIES.indexOf(severity);
-  return space.scrubber.value(findings.sort((a, b) => rank(a) - rank(b) || a.place.localeCompare(b.place, "en")));
+  return space.scrubber.value(findings.sort((a, b) => rank(a) - rank(b) || byPlace(a.place, b.place)));
 }

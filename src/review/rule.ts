@@ -2,6 +2,7 @@
 
 import type { Problem } from "../core/failure.ts";
 import type { Listing } from "../core/operator.ts";
+import { mapPaced } from "../core/pace.ts";
 import type { Reviewable } from "./reviewable.ts";
 
 /** Only an error makes `check` fail. */
@@ -38,10 +39,11 @@ export interface Rule {
 /** A check that looks at one operator at a time. */
 export const eachOperator =
   (check: (listing: Listing, subject: Subject) => Found | Found[] | undefined | false) =>
-  (subject: Subject): Found[] =>
-    subject.listings.flatMap((listing) =>
-      [check(listing, subject) || []].flat().map((found) => ({ operator: listing.name, ...found })),
-    );
+  async (subject: Subject): Promise<Found[]> => {
+    const foundIn = (listing: Listing) =>
+      [check(listing, subject) || []].flat().map((found) => ({ operator: listing.name, ...found }));
+    return (await mapPaced(subject.listings, foundIn)).flat();
+  };
 
 export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
   const groups = new Map<string, Item[]>();

@@ -13,7 +13,7 @@ const escaped = (value: string) => value.replace(/[\\"]/g, "\\$&").replaceAll("\
 export async function metricsText(space: Space): Promise<string> {
   const [budgets, approvals, unknown] = await Promise.all([
     space.budgets(),
-    space.approvals(),
+    space.approvalIds(),
     space.calls({ status: "unknown", limit: 1 }),
   ]);
   const { running, operators } = space.counts();

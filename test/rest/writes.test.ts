@@ -50,6 +50,17 @@ test("an approval survives a restart, cannot be given by its agent, and runs onc
   expect((await ops(`GET /v1/calls/${id}/entry`)).json.events).toContainEqual(expect.objectContaining({ by: "ops" }));
 });
 
+test("approvals come in pages, oldest first, and the total counts all that wait", async () => {
+  const { support, ops } = await shopApi();
+  for (const amount of [201, 202, 203]) await support(REFUND, { amount });
+  const page = async (query) => {
+    const { results, ...rest } = (await ops(`GET /v1/approvals?${query}`)).json;
+    return [results.map(({ input }) => input.amount), rest];
+  };
+  expect(await page("limit=2")).toEqual([[201, 202], { total: 3, next: "2" }]);
+  expect(await page("limit=2&cursor=2")).toEqual([[203], { total: 3 }]);
+});
+
 test("a rejection's reason reaches the agent that waits", async () => {
   const { support, ops, effects } = await shopApi();
   const waiting = support(REFUND, { amount: 250 }, { prefer: "wait=50" });

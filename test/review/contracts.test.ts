@@ -97,6 +97,19 @@ test("a breaking change holds the operator, and `check` names all that it would 
   }
 });
 
+test("among many changes, only those that break a rule are said to", async () => {
+  const names = Array.from({ length: 9 }, (_, n) => `tool${n}`);
+  const deny = ["tool2", "tool7"].map((name) => ({ match: `crm_${name}`, when: 'input.id == "boss"' }));
+  const { offer, cli } = project({ agents: { support: { allow: ["*"], deny } } });
+  offer(...names.map((name) => lookup({ name })));
+  await cli("list");
+  offer(...names.map((name) => ({ ...renamed, name })));
+  const { changes } = (await cli("check", "--json")).json;
+  expect(changes.map(({ breaks }) => breaks.map(({ consumer }) => consumer).join())).toEqual(
+    Array(9).fill("").with(2, "agents.support.deny.0.when").with(7, "agents.support.deny.1.when"),
+  );
+});
+
 test("`accept` activates nothing until the consumers have been mended", async () => {
   const { offer, configure, cli } = project({ skills: { first_customer: skillUsing("id") } });
   await cli("list");

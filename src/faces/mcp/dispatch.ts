@@ -30,7 +30,7 @@ export interface Answer {
 }
 
 /** Gives an object that is the answer's own to change, or a finished result's JSON. */
-type Handler = (exchange: Exchange) => JsonObject | Buffer | Promise<JsonObject>;
+type Handler = (exchange: Exchange) => JsonObject | Promise<JsonObject | Buffer>;
 
 const LARGEST_BATCH = 100;
 

@@ -5,12 +5,13 @@ import { propertiesOf } from "../../core/contract/schema.ts";
 import { isObject, type JsonObject, stringifyJson } from "../../core/json.ts";
 import { SERVER_INFO_KEY, STATELESS_VERSION } from "../../core/mcp-words.ts";
 import type { Listing } from "../../core/operator.ts";
+import { mapPaced } from "../../core/pace.ts";
 import { descriptionOf } from "../operator-view.ts";
 import type { Exchange } from "./exchange.ts";
 import { serverInfo, UNCACHED } from "./protocol.ts";
 import { toolMeta } from "./widgets.ts";
 
-const bytesByList = new WeakMap<readonly Listing[], Map<string, Buffer>>();
+const bytesByList = new WeakMap<readonly Listing[], Map<string, Promise<Buffer>>>();
 
 /** MCP's arguments are always an object, so any other input is taken as the argument `input`. */
 export function isWrapped({ type = "object" }: JsonObject): boolean {
@@ -53,15 +54,17 @@ function toTool(listing: Listing, version: string): JsonObject {
   };
 }
 
-export function listTools({ caller, version, stateless }: Exchange): Buffer {
+/** An OpenAPI operator's schemas are converted when they are first read, which is often here. */
+async function encodeList(listings: readonly Listing[], version: string, stateless: boolean): Promise<Buffer> {
+  const tools = await mapPaced(listings, (listing) => stringifyJson(toTool(listing, version)));
+  const more = stateless && { ...UNCACHED, resultType: "complete", _meta: { [SERVER_INFO_KEY]: serverInfo } };
+  return Buffer.from(`{"tools":[${tools.join()}]${more ? `,${stringifyJson(more).slice(1)}` : "}"}`);
+}
+
+export function listTools({ caller, version, stateless }: Exchange): Promise<Buffer> {
   const listings = caller.agent.tools();
-  const byVersion = bytesByList.get(listings) ?? new Map<string, Buffer>();
-  let bytes = byVersion.get(version);
-  if (!bytes) {
-    const tools = listings.map((listing) => toTool(listing, version));
-    const more = stateless && { ...UNCACHED, resultType: "complete", _meta: { [SERVER_INFO_KEY]: serverInfo } };
-    bytes = Buffer.from(stringifyJson({ tools, ...more }));
-    bytesByList.set(listings, byVersion.set(version, bytes));
-  }
+  const byVersion = bytesByList.get(listings) ?? new Map<string, Promise<Buffer>>();
+  const bytes = byVersion.get(version) ?? encodeList(listings, version, stateless);
+  bytesByList.set(listings, byVersion.set(version, bytes));
   return bytes;
 }

@@ -1,8 +1,8 @@
 // BM25F over one caller's operators. Each caller's list has an index of its own, so that no score, and so no order,
 // depends on an operator that the caller cannot see.
 
-import { setImmediate } from "node:timers/promises";
 import type { Listing } from "../../core/operator.ts";
+import { mapPaced, pacer } from "../../core/pace.ts";
 import { isEverydayTerm } from "../../core/text/stop-words.ts";
 import { type Document, documentOf, FIELD_WEIGHTS, termsOf } from "./document.ts";
 
@@ -15,8 +15,6 @@ const NEAR = 0.5;
 const EVERYDAY = 0.3;
 const SHORTEST_NEAR = 4;
 const MOST_NEAR = 16;
-/** Operators read between two turns of the event loop. */
-const SLICE = 100;
 
 /** Each repeat of a term adds less than the one before. */
 const saturate = (count: number) => (count * (K1 + 1)) / (count + K1);
@@ -40,19 +38,14 @@ export class WordIndex {
   }
 
   static async of(listings: readonly Listing[]): Promise<WordIndex> {
-    const documents: Document[] = [];
-    for (const listing of listings) {
-      if (documents.push(documentOf(listing)) % SLICE === 0) await setImmediate();
-    }
+    const pace = pacer();
+    const documents = await mapPaced(listings, documentOf, pace);
     const means = FIELD_WEIGHTS.map((_, field) => {
       const lengths = documents.map(({ fields }) => fields[field]?.length ?? 0).filter(Boolean);
       return lengths.reduce((sum, length) => sum + length, 0) / lengths.length;
     });
     const index = new WordIndex(listings.length);
-    for (const [place, document] of documents.entries()) {
-      index.#add(place, document, means);
-      if (place % SLICE === SLICE - 1) await setImmediate();
-    }
+    await mapPaced(documents.entries(), ([place, document]) => index.#add(place, document, means), pace);
     for (const term of new Set(documents.flatMap(({ fields }) => fields[0] ?? []))) {
       for (let at = 1; at + SHORTEST_NEAR <= term.length; at++) file(index.#insides, term, at);
     }

@@ -1,6 +1,6 @@
 import type { SourceStatus } from "../../../kernel/api.ts";
 import { adminView } from "../../operator-view.ts";
-import { agentViews, listOperators } from "../../space-view.ts";
+import { type AgentView, agentViews, listOperators } from "../../space-view.ts";
 import type { Define } from "../cli.ts";
 import { count, paint, sections, table } from "../terminal.ts";
 import { operatorTable } from "../views/operators.ts";
@@ -17,7 +17,7 @@ function sourcesText(sources: readonly SourceStatus[]): string {
   );
 }
 
-function agentsText(agents: ReturnType<typeof agentViews>): string {
+function agentsText(agents: AgentView[]): string {
   const rows = agents.map(({ name, stopped, operators, tokens }) => {
     return [name + (stopped ? paint("red", " (stopped)") : ""), String(operators), `about ${count(tokens, "token")}`];
   });
@@ -33,8 +33,9 @@ export const define: Define = (command, cli) => {
       const space = await cli.space({ sources: "all" });
       const listings = listOperators(space, options.agent === undefined ? undefined : space.agent(options.agent));
       const sources = space.sources();
-      const agents = agentViews(space).filter(({ name }) => name === (options.agent ?? name));
       if (options.sources) return cli.print(sources, () => sourcesText(sources) || "There are no sources.");
+      const named = space.agents().filter(({ name }) => name === (options.agent ?? name));
+      const agents = await agentViews(space, named);
       if (options.agents) return cli.print(agents, () => agentsText(agents) || "There are no agents.");
       cli.print(listings.map(adminView), () => {
         const operators = listings.length ? operatorTable(listings) : "There are no operators to list.";

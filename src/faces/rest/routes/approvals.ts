@@ -45,7 +45,10 @@ export const approvalRoutes = [
     summary: "List the calls that wait for a person, oldest first",
     query: paging,
     answer: listOf(approval),
-    handle: async ({ space, query }) => pageOf(await space.approvals(), query),
+    async handle({ space, query }) {
+      const page = pageOf(await space.approvalIds(), query);
+      return { ...page, results: await space.approvals(page.results) };
+    },
   }),
   route({
     id: "getApproval",

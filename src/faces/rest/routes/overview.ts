@@ -75,7 +75,10 @@ export const overviewRoutes = [
     path: "/v1/agents",
     summary: "List the agents, each with the size of its catalog",
     answer: listOf(z.object({ name: text, stopped: z.boolean(), operators: z.int(), tokens: z.int() })),
-    handle: ({ space, query }) => pageOf(agentViews(space), query),
+    async handle({ space, query }) {
+      const page = pageOf(space.agents(), query);
+      return { ...page, results: await agentViews(space, page.results) };
+    },
   }),
   route({
     ...list,
