@@ -95,6 +95,7 @@ test("a bad request is refused with its cause, and the server goes on", async ()
     [await ops("GET /v1/calls?since=01/02/2026"), 400, "since: expected"],
     [await support("GET /v1/operators/shop_echo/call"), 405, "takes POST"],
     [await support("GET /v1/nothing"), 404, "/openapi.json"],
+    [await support("POST /", {}), 405, "MCP is at /mcp"],
   ]) {
     expect([answer.status, answer.json.error.message]).toEqual([status, expect.stringContaining(cause)]);
   }

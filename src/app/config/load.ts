@@ -1,7 +1,7 @@
 // From a file or a program's object to the checked config of every Space. It starts nothing and opens no store.
 
 import { existsSync, readFileSync } from "node:fs";
-import { dirname, join, parse, relative, resolve } from "node:path";
+import { dirname, join, parse, relative, resolve, sep } from "node:path";
 import type * as z from "zod";
 import { type Definition, isDefinition } from "../../core/define.ts";
 import { ConfigError, type Problem } from "../../core/failure.ts";
@@ -70,7 +70,7 @@ async function loadSpace<Config extends SpaceConfig>(
   const path = "path" in origin ? resolve(origin.path) : undefined;
   const folder = "path" in origin ? dirname(resolve(origin.path)) : origin.folder;
   const near = path && relative(process.cwd(), path);
-  const shown = near?.startsWith("..") ? path : near;
+  const shown = near?.startsWith("..") || process.cwd() === sep ? path : near;
   const file = path && shown ? (await import("./yaml.ts")).readConfigFile(path, shown) : undefined;
   const env = withOwn(path ? await dotEnv(join(folder, ".env")) : {});
   const { raw, definitions } = takeDefinitions("raw" in origin ? origin.raw : file?.raw);

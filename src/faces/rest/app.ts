@@ -17,6 +17,8 @@ import { openApiDocument } from "./openapi.ts";
 import { HttpError, type Request, type Role, type Route } from "./route.ts";
 import { routes } from "./routes.ts";
 
+const WAYS_IN = "MCP is at /mcp, over Streamable HTTP, and /openapi.json lists the REST API.";
+
 type Env = { Bindings: HttpBindings };
 
 const REQUEST_STATUS = { invalid_input: 400, denied: 403, not_found: 404, conflict: 409 };
@@ -122,9 +124,10 @@ export function restApp(kernel: Kernel): Hono<Env> {
   app.notFound(({ env, req }) => {
     const methods = new Set(routes.map((route) => route.method));
     const allowed = [...methods].filter((method) => app.router.match(method, req.path)[0].length > 0).join(", ");
-    if (!allowed) return refuse(env.outgoing, 404, "not_found", "There is no such route. /openapi.json lists them.");
+    if (!allowed) return refuse(env.outgoing, 404, "not_found", `There is no such route. ${WAYS_IN}`);
     env.outgoing.setHeader("allow", allowed);
-    return refuse(env.outgoing, 405, "invalid_input", `This route takes ${allowed}, and not ${req.method}.`);
+    const hint = req.path === "/" ? ` ${WAYS_IN}` : "";
+    return refuse(env.outgoing, 405, "invalid_input", `This route takes ${allowed}, and not ${req.method}.${hint}`);
   });
 
   app.onError((thrown, { env: { outgoing }, req }) => {

@@ -16,6 +16,8 @@ export const CODE = "code";
 export interface Offered {
   operator: Operator;
   held?: string | undefined;
+  /** It stands in, from the pins, for a source that has not come up. */
+  stored?: true;
 }
 
 /** Makes operators out of those in the catalog. It is called on every change, and must not throw. */
@@ -27,6 +29,10 @@ export interface Arrangement {
   derived: ReadonlyMap<string, Derivation>;
   operators: Readonly<Record<string, OperatorSettings>>;
 }
+
+/** The operators for a server's resources and prompts. They have no pins, so only the server can say that it has them. */
+export const doorNamesOf = (source: string) =>
+  ["resources", "prompts"].map((door) => portableName(`${source}_${door}`));
 
 function namesFor(source: string, { prefix = true }: SourceProfile, offered: readonly Offered[]): string[] {
   const full = offered.map(({ operator: { name, kind } }) =>
@@ -109,7 +115,11 @@ export class Registry implements Catalog {
   }
 
   awaits(name: string): boolean {
-    return !this.#entries.has(name) && this.sourcesOf(name).some((source) => !this.#offers.has(source));
+    const mayOffer = (source: string) => {
+      const offered = this.offerOf(source);
+      return !offered || (offered[0]?.stored && doorNamesOf(source).includes(name));
+    };
+    return !this.#entries.has(name) && this.sourcesOf(name).some(mayOffer);
   }
 
   /** Whether a source of code, whose operators may have settings of their own, has not been loaded. */
