@@ -1,7 +1,9 @@
-// Datasets against the same SQL run directly. With no part it runs 100,000 rows; a part such as `1000000` gives
-// another size. The part `similar` measures the vector index, and `xquad` the ranking.
+// Datasets, through the library and the gateway, against plain SQL run directly. With no part it runs 100,000 rows; a
+// part such as `1000000` gives another size. The part `similar` measures the vector index, and `xquad` the ranking.
+// `postgres`, `postgres-1000000`, `postgres-similar` and `postgres-xquad` do the same on a server of the run's own.
 
 import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
@@ -9,11 +11,16 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
 import { dot, normalize } from "../../dist/core/text/vectors.js";
 import { openEmbedder } from "../../dist/embedders/open.js";
 import { embedderSettings } from "../../dist/embedders/settings.js";
 import { createKernel, defineOperator } from "../../dist/index.js";
 import { connectSqlite } from "../../dist/store/sqlite/driver.js";
+import { hasPgvector, newDatabase, sql, startPostgres } from "../../test/support/postgres.js";
+import { toolkernel } from "../harness/gateways.js";
+import { mcpClient } from "../harness/mcp-client.js";
 import { scratchFolder, usage } from "../harness/processes.js";
 import { hasPublicData, jsonLines, localEmbedder } from "../harness/public-data.js";
 import { drive, interleave } from "../harness/rounds.js";
@@ -46,7 +53,8 @@ function* csv(count) {
 /** What the operator `nothing` answers, so that the cost of a call is measured on a result of the same size. */
 let canned;
 
-async function open(folder, settings, more) {
+async function open(server, folder, settings, more) {
+  const store = server ? await newDatabase(server.url) : "state.db";
   const nothing = defineOperator({
     name: "nothing",
     description: "Answers.",
@@ -54,24 +62,64 @@ async function open(folder, settings, more) {
     input: { type: "object" },
     run: () => canned,
   });
-  const config = { sources: { t: settings }, operators: [nothing], agents: { bench: { allow: ["*"] } }, ...more };
-  const kernel = await createKernel(config, { folder, startMs: 600_000 });
+  const config = { store, sources: { t: settings }, ...more };
+  const kernel = await createKernel(
+    { ...config, operators: [nothing], agents: { bench: { allow: ["*"] } } },
+    { folder, startMs: 600_000 },
+  );
   async function call(name, input) {
     const outcome = await kernel.agent("bench").call(name, input);
     if (outcome.status !== "ok") throw new Error(JSON.stringify(outcome));
     return outcome.data;
   }
-  return { kernel, call };
+  return { kernel, call, config };
 }
 
-const cacheFile = (folder, pattern) =>
-  join(
-    folder,
-    readdirSync(folder, { recursive: true }).find((path) => pattern.test(path)),
-  );
+/** The same index, with nothing in between. `search` gives the statement for the best rows, and what to count. */
+function directSqlite(folder) {
+  const path = readdirSync(folder, { recursive: true }).find((name) => /snapshot-\w+\.db$/.test(name));
+  const db = connectSqlite(join(folder, path));
+  db.exec("PRAGMA mmap_size = 2000000000");
+  const from = "FROM text0 WHERE text0 MATCH ?";
+  const best = `SELECT rows.* FROM (SELECT rowid AS hit ${from} ORDER BY bm25(text0) LIMIT 10) JOIN rows ON rows.rowid = hit`;
+  return {
+    bytes: statSync(join(folder, path)).size,
+    search: (words) => [best, from, [words.join(" OR ")]],
+    prepare(text) {
+      const statement = db.prepare(text);
+      return (values) => statement.all(...values);
+    },
+    close: () => db.close(),
+  };
+}
+
+/** The same rows, and beside them the usual way to search in PostgreSQL: a stored tsvector, and `ts_rank`. */
+async function directPostgres(url) {
+  const client = new pg.Client(url);
+  await client.connect();
+  const [{ rows, bytes }] = (
+    await client.query(`SELECT min(oid::regclass::text) FILTER (WHERE relname ~ '_rows0$') AS rows,
+      sum(pg_total_relation_size(oid))::float8 AS bytes
+      FROM pg_class WHERE relnamespace = 'toolkernel_datasets'::regnamespace AND relkind = 'r'`)
+  ).rows;
+  await client.query(`SET jit = off; CREATE VIEW rows AS SELECT * FROM ${rows};
+    CREATE TABLE texts AS SELECT rowid, to_tsvector('simple', c5) AS words FROM rows; CREATE INDEX ON texts USING gin (words)`);
+  await client.query("VACUUM ANALYZE texts");
+  const from = "FROM texts, CAST(? AS tsquery) AS asked WHERE words @@ asked";
+  const best = `SELECT * FROM (SELECT rowid ${from} ORDER BY ts_rank(words, asked) DESC LIMIT 10) AS best JOIN rows USING (rowid)`;
+  return {
+    bytes,
+    search: (words) => [best, from, [words.join(" | ")]],
+    prepare(given) {
+      const text = given.split("?").reduce((left, right, at) => `${left}$${at}${right}`);
+      return async (values) => (await client.query(text, values)).rows;
+    },
+    close: () => client.end(),
+  };
+}
 
 /** Each gives the call, then the statements for its rows and its total, and their values. c0 to c5 are the columns. */
-const cases = (count) => ({
+const cases = (count, db) => ({
   "query by id": (n) => {
     const id = 1 + ((n * 7919) % count);
     return ["t_query", { where: { id } }, "SELECT * FROM rows WHERE c0 = ?", undefined, [id]];
@@ -95,31 +143,31 @@ const cases = (count) => ({
     Object.entries({ "search, rare words": 10_000, "search, common words": 20 }).map(([name, rank]) => [
       name,
       (n) => {
-        const [words, from] = [[word(rank + (n % 20)), word(rank + 20 + (n % 20))], "FROM text0 WHERE text0 MATCH ?"];
-        const best = `SELECT rows.* FROM (SELECT rowid AS hit ${from} ORDER BY bm25(text0) LIMIT 10) JOIN rows ON rows.rowid = hit`;
-        return ["t_search", { text: words.join(" ") }, best, from, [words.join(" OR ")]];
+        const words = [word(rank + (n % 20)), word(rank + 20 + (n % 20))];
+        return ["t_search", { text: words.join(" ") }, ...db.search(words)];
       },
     ]),
   ),
 });
 
-async function sized(count, { rounds, seconds }) {
+async function sized(server, count, { rounds, seconds }) {
   const folder = scratchFolder();
   await writeFile(join(folder, "t.csv"), csv(count));
-  const before = usage(process.pid);
+  const ownUsage = () => ({ rssMb: usage(process.pid).rssMb - (server ? usage(server.pid).rssMb : 0) });
+  const before = ownUsage();
   let peakMb = 0;
   const watching = setInterval(() => {
-    peakMb = Math.max(peakMb, usage(process.pid).rssMb - before.rssMb);
+    peakMb = Math.max(peakMb, ownUsage().rssMb - before.rssMb);
   }, 100);
   const stalls = monitorEventLoopDelay();
   stalls.enable();
   const started = performance.now();
-  const { kernel, call } = await open(folder, { dataset: "t.csv", indexes: [["state", "amount"]] });
+  const { kernel, call, config } = await open(server, folder, { dataset: "t.csv", indexes: [["state", "amount"]] });
   const loadSeconds = (performance.now() - started) / 1000;
   clearInterval(watching);
   stalls.disable();
-  const index = cacheFile(folder, /snapshot-\w+\.db$/);
-  const [fileMb, indexMb] = [join(folder, "t.csv"), index].map((path) => statSync(path).size / 1e6);
+  const db = server ? await directPostgres(config.store) : directSqlite(folder);
+  const [fileMb, indexMb] = [statSync(join(folder, "t.csv")).size / 1e6, db.bytes / 1e6];
   const title = `${count.toLocaleString("en-US")} rows`;
   printTable(
     "loading",
@@ -133,43 +181,52 @@ async function sized(count, { rounds, seconds }) {
     },
   );
 
-  const db = connectSqlite(index);
-  db.exec("PRAGMA mmap_size = 2000000000");
+  const gateway = await toolkernel({ folder, config, env: { TOOLKERNEL_KEY: process.env.TOOLKERNEL_KEY } });
+  const client = await mcpClient(gateway);
   const rows = {};
-  for (const [name, make] of Object.entries(cases(count))) {
+  for (const [name, make] of Object.entries(cases(count, db))) {
     const [, , select, from] = make(0);
     const [page, total] = [select && db.prepare(select), from && db.prepare(`SELECT count(*) AS total ${from}`)];
-    const direct = (values) => ({ results: page?.all(...values), ...total?.get(...values) });
-    const [ours, theirs] = [await call(...make(0)), direct(make(0)[4])];
-    if (ours.results?.length !== theirs.results?.length || (total && ours.total !== theirs.total))
+    const direct = async (values) => ({ results: await page?.(values), ...(await total?.(values))?.[0] });
+    const [ours, theirs] = [await call(...make(0)), await direct(make(0)[4])];
+    if (ours.results?.length !== theirs.results?.length || (total && ours.total !== Number(theirs.total)))
       throw new Error(`${name} differs`);
     canned = ours;
     const timed = (task) => () => drive(task, { seconds: seconds / 8 });
     const contenders = {
       ours: timed((n) => call(...make(n))),
+      gateway: timed((n) => client.call(...make(n).slice(0, 2))),
       sql: timed((n) => direct(make(n)[4])),
       call: timed(() => call("nothing", {})),
     };
-    const { ours: a, sql: b, call: c } = await interleave(contenders, { rounds });
+    const { ours: a, sql: b, call: c, gateway: d } = await interleave(contenders, { rounds });
     const allowed = 1.5 * b.p50Ms + c.p50Ms;
-    rows[name] = { ours: a.p50Ms, sql: b.p50Ms, call: c.p50Ms, allowed, verdict: a.p50Ms <= allowed ? "met" : "SHORT" };
+    rows[name] = {
+      ours: a.p50Ms,
+      gateway: d.p50Ms,
+      sql: b.p50Ms,
+      call: c.p50Ms,
+      allowed,
+      verdict: a.p50Ms <= allowed ? "met" : "SHORT",
+    };
   }
   printTable(title, rows, {
-    ours: "ms",
+    ours: "library ms",
+    gateway: "gateway ms",
     sql: "SQL ms",
     call: "call alone ms",
     allowed: "1.5 x SQL + call",
     verdict: "",
   });
-  db.close();
-  await kernel.close();
+  client.close();
+  await Promise.all([db.close(), gateway.stop(), kernel.close()]);
 }
 
 /**
  * Embedding 100,000 texts takes too long for a benchmark. So a real model embeds 2,000 sentences and the questions,
  * and a row's vector is the normalized sum of three of those sentences' vectors, weighted 1, 0.7 and 0.5.
  */
-async function similar() {
+async function similar(postgres) {
   const local = hasPublicData() && localEmbedder();
   if (!local) return;
   const folder = scratchFolder();
@@ -198,32 +255,42 @@ async function similar() {
   const embedder = { url: `http://127.0.0.1:${server.address().port}`, model: "mixed" };
   writeFileSync(
     join(folder, "t.json"),
-    JSON.stringify(vectors.map((_, id) => ({ id, tenth: id % 10, text: `row ${id}` }))),
+    JSON.stringify(vectors.map((_, id) => ({ id, share: id % 100, text: `row ${id}` }))),
   );
-  const { kernel, call } = await open(folder, { dataset: "t.json", timeout: "1h" }, { embedder });
+  const started = performance.now();
+  const { kernel, call, config } = await open(postgres, folder, { dataset: "t.json", timeout: "1h" }, { embedder });
+  const since = (what) => console.log(`${what} after ${((performance.now() - started) / 1000).toFixed(0)} s`);
   await call("t_similar", { text: questions[0] });
+  since("Embedded");
 
   const count = questions.length;
-  const tenthBest = [];
-  const scan = (n) =>
-    tenthBest.push(
-      Float32Array.from(vectors, (vector) => dot(vector, asked[n]))
+  const cosines = [];
+  const scan = (n) => cosines.push(Float32Array.from(vectors, (vector) => dot(vector, asked[n])));
+  /** Among `percent` of the rows. */
+  async function measured(percent) {
+    const tenthBest = cosines.map((all) =>
+      all
+        .filter((_, id) => id % 100 < percent)
         .sort()
         .at(-10),
     );
-  let found = 0;
-  const indexed = async (n) => {
-    const { results } = await call("t_similar", { text: questions[n] });
-    // Scores are rounded to four places.
-    found += results.filter(({ score }) => score >= tenthBest[n] - 0.000_051).length;
-  };
-  const rows = {
-    "exact scan in memory": await drive(scan, { count }),
-    similar: { ...(await drive(indexed, { count })), recall: found / (10 * count) },
-    "the same, where 10% match": await drive((n) => call("t_similar", { text: questions[n], where: { tenth: 3 } }), {
-      count,
-    }),
-  };
+    let found = 0;
+    const search = async (n) => {
+      const where = percent < 100 ? { share: { lt: percent } } : undefined;
+      const { results } = await call("t_similar", { text: questions[n], where });
+      // Scores are rounded to four places.
+      found += results.filter(({ score }) => score >= tenthBest[n] - 0.000_051).length;
+    };
+    return { ...(await drive(search, { count })), recall: found / (10 * count) };
+  }
+  const rows = { "exact scan in memory": await drive(scan, { count }) };
+  if (postgres) {
+    const graphs = "SELECT FROM toolkernel_datasets.entries WHERE kind = 'graph' AND description IS NOT NULL";
+    while ((await sql(config.store, graphs)).length === 0) await sleep(200);
+    since("HNSW index built");
+  }
+  rows.similar = await measured(100);
+  for (const percent of [50, 10, 1]) rows[`the same, where ${percent}% match`] = await measured(percent);
   printTable(`${vectors.length.toLocaleString("en-US")} vectors`, rows, {
     p50Ms: "p50 ms",
     p99Ms: "p99 ms",
@@ -234,7 +301,7 @@ async function similar() {
 }
 
 /** nDCG@5 on xquad. `similar` needs the Python packages that the tests use. */
-async function xquad() {
+async function xquad(postgres) {
   if (!hasPublicData()) return;
   const model = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
   const python = process.env.TOOLKERNEL_TEST_PYTHON ?? join(import.meta.dirname, "../../.venv/bin/python");
@@ -250,7 +317,7 @@ async function xquad() {
     const folder = scratchFolder();
     writeFileSync(join(folder, "t.json"), JSON.stringify(jsonLines(`datasets/xquad/docs.${paragraphs}.jsonl`)));
     const settings = { dataset: "t.json", search: ["text"], timeout: "1h" };
-    const { kernel, call } = await open(folder, settings, tool === "similar" ? { embedder } : {});
+    const { kernel, call } = await open(postgres, folder, settings, tool === "similar" ? { embedder } : {});
     for (const language of languages) {
       const queries = jsonLines(`datasets/xquad/queries.${language}.jsonl`);
       let gain = 0;
@@ -266,4 +333,11 @@ async function xquad() {
   server.stdin.end();
 }
 
-export default ({ part = "100000", ...options }) => ({ similar, xquad })[part]?.() ?? sized(Number(part), options);
+export default async function datasets({ part = "", ...options }) {
+  const [, onPostgres, what] = /^(postgres-?)?(.*)$/.exec(part);
+  if (onPostgres && !hasPgvector) return console.log("Skipping: PostgreSQL with pgvector is not installed.");
+  process.env.TOOLKERNEL_KEY ??= randomBytes(32).toString("base64");
+  const server = onPostgres && (await startPostgres({}, { pgvector: true }));
+  await ({ similar, xquad }[what]?.(server) ?? sized(server, Number(what || 100_000), options));
+  await server?.close();
+}

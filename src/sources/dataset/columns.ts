@@ -1,6 +1,5 @@
 // A dataset's columns, and what one agent sees of them.
 
-import type { Condition } from "./filter.ts";
 import type { ColumnType } from "./settings.ts";
 
 /**
@@ -25,6 +24,16 @@ export interface Column {
   /** In a view: all of its values there, when they are few. */
   values?: string[];
 }
+
+export type Comparison = "gt" | "gte" | "lt" | "lte";
+
+/** A `where`, once it has been checked. */
+export type Condition =
+  | { test: "and" | "or"; of: Condition[] }
+  | { test: "not"; of: Condition }
+  | { test: "null"; place: number }
+  | { test: "in"; place: number; values: Exclude<Value, null>[] }
+  | { test: Comparison; place: number; value: Exclude<Value, null> };
 
 /** The rows and columns that some agents see. Each view has its own text and vector indexes. */
 export interface View {

@@ -1,11 +1,10 @@
 // What a dataset needs from a database. Requests arrive checked, and the engine adds the view's own condition to each.
 
 import { hash } from "node:crypto";
-import { Failure } from "../../core/failure.ts";
+import { Failure, unavailable } from "../../core/failure.ts";
 import type { Progress } from "../../core/outcome.ts";
 import type { Embedder } from "../../core/source.ts";
-import type { Snapshot, Value } from "./columns.ts";
-import type { Condition } from "./filter.ts";
+import type { Condition, Snapshot, Value } from "./columns.ts";
 import type { DatasetSettings } from "./settings.ts";
 import type { TextQuery } from "./text-query.ts";
 
@@ -71,9 +70,9 @@ export interface Engine {
 /** The message of the `Failure` for a snapshot that the engine no longer holds. Loading it again mends that. */
 export const SNAPSHOT_GONE = "The dataset's index was removed, and is being made again.";
 
-export const gone = () => new Failure(SNAPSHOT_GONE, { code: "unavailable" });
+export const gone = () => unavailable(SNAPSHOT_GONE);
 
-export const closed = () => new Failure("The dataset has been closed.", { code: "unavailable" });
+export const closed = () => unavailable("The dataset has been closed.");
 
 export function tooLarge(maxBytes: number): Failure {
   const message = `The rows come to more than ${maxBytes} bytes. Lower \`limit\`, or \`select\` fewer columns.`;

@@ -3,17 +3,8 @@
 
 import { isObject } from "../../core/json.ts";
 import { didYouMean } from "../../core/names.ts";
-import { type Column, tidy, type Value } from "./columns.ts";
+import { type Column, type Comparison, type Condition, tidy, type Value } from "./columns.ts";
 import { readDate } from "./read/dates.ts";
-
-export type Comparison = "gt" | "gte" | "lt" | "lte";
-
-export type Condition =
-  | { test: "and" | "or"; of: Condition[] }
-  | { test: "not"; of: Condition }
-  | { test: "null"; place: number }
-  | { test: "in"; place: number; values: Exclude<Value, null>[] }
-  | { test: Comparison; place: number; value: Exclude<Value, null> };
 
 export const COMBINERS = ["and", "or", "not"];
 export const RANGES: readonly Comparison[] = ["gt", "gte", "lt", "lte"];

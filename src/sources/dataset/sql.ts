@@ -2,9 +2,8 @@
 // row's number in the file. No name or value from a file or a caller is ever part of a statement: a `?` stands for
 // each, and the functions here add it to `values`.
 
-import type { Value, View } from "./columns.ts";
+import type { Condition, Value, View } from "./columns.ts";
 import type { Found, Requests } from "./engine.ts";
-import type { Condition } from "./filter.ts";
 
 const OPERATORS = { gt: ">", gte: ">=", lt: "<", lte: "<=" };
 

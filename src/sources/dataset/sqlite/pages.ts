@@ -1,8 +1,7 @@
 // A snapshot's rows in the file's order, a page at a time.
 
 import type { Sqlite } from "../../../store/sqlite/driver.ts";
-import type { Value } from "../columns.ts";
-import type { Condition } from "../filter.ts";
+import type { Condition, Value } from "../columns.ts";
 import { column, sqlFor } from "../sql.ts";
 
 export type StoredRow = Record<string, Value>;

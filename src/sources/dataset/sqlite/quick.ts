@@ -1,9 +1,8 @@
 // Answers a request in this process when it provably touches only a few short rows. Such work takes less time than
 // sending it to another process would, so it holds nobody up. Anything else is left to the pool.
 
-import type { Value } from "../columns.ts";
+import type { Condition, Value } from "../columns.ts";
 import type { Found, Requests } from "../engine.ts";
-import type { Condition } from "../filter.ts";
 import { column, sqlFor } from "../sql.ts";
 import type { Cache } from "./cache.ts";
 import { Reader } from "./reader.ts";

@@ -2,9 +2,8 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { connectSqlite, type Sqlite, type Statement } from "../../../store/sqlite/driver.ts";
-import type { Snapshot, Value, View } from "../columns.ts";
+import type { Condition, Snapshot, Value, View } from "../columns.ts";
 import { type Found, gone, type Requests, sizeOf, tooLarge } from "../engine.ts";
-import type { Condition } from "../filter.ts";
 import { column, fromFor, groupsIn, groupsSql, orderFor, sqlFor, totalFrom } from "../sql.ts";
 import { alternativesOf, type Phrase, placesToRead, withSnippets } from "../text-query.ts";
 import type { Cache } from "./cache.ts";
