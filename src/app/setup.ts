@@ -9,7 +9,7 @@ import { ConfigError, type Problem } from "../core/failure.ts";
 import { portableName } from "../core/names.ts";
 import type { Operator } from "../core/operator.ts";
 import type { Embedder } from "../core/source.ts";
-import { readJournal } from "../kernel/journal.ts";
+import { readEntry, readJournal } from "../kernel/journal.ts";
 import { referenceProblems } from "../kernel/registry/references.ts";
 import type { SourceProfile } from "../kernel/registry/registered.ts";
 import { type Arrangement, BUILT_IN, CODE, type Derivation, type Registry } from "../kernel/registry/registry.ts";
@@ -131,8 +131,8 @@ export async function prepare(
     const plans = openPlans(loaded.plans, config.agents, {
       records: runtime.store,
       vault: runtime.vault,
-      journal: (filter) => readJournal(runtime.store, filter),
-      entry: (id) => runtime.store.entry(id),
+      journal: (filter) => readJournal(runtime, filter),
+      entry: (id) => readEntry(runtime.store, id),
       scrub: (text) => runtime.scrubber.text(text),
     });
     const derived = new Map<string, Derivation>([

@@ -17,6 +17,7 @@ import type { Registry } from "./registry/registry.ts";
 import type { Stop } from "./registry/switches.ts";
 import type { KernelSettings } from "./settings.ts";
 import type { Lease } from "./state/lease.ts";
+import type { OpenCall } from "./state/tables.ts";
 import type { Activity } from "./watch/activity.ts";
 import type { Alerts } from "./watch/alerts.ts";
 import type { Counts } from "./watch/counts.ts";
@@ -34,6 +35,7 @@ export type Events = EventEmitter<
 export interface InFlight {
   readonly id: string;
   readonly entry: JournalEntry;
+  open: OpenCall | undefined;
   readonly ended: Promise<Outcome>;
   readonly progress: Progress | undefined;
   cancel(): void;

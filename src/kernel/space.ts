@@ -11,7 +11,7 @@ import type { ActivitySpan, Agent, Approval, Decision, Space, SpaceEvents, StopT
 import { allOpenCalls } from "./jobs/adoption.ts";
 import { approvalOf, approve, cancelCall, type Resolution, reject, release, resolve } from "./jobs/decisions.ts";
 import { presentOutcome } from "./jobs/status.ts";
-import { readJournal } from "./journal.ts";
+import { readEntry, readJournal } from "./journal.ts";
 import { type WorkerRecord, workerTable } from "./policy/callers.ts";
 import { type Origin, spawn, workerIdOf } from "./policy/spawn.ts";
 import { statusTable, stopTable } from "./registry/switches.ts";
@@ -134,13 +134,13 @@ export abstract class SpaceHandle implements Space {
   }
 
   calls(filter?: JournalFilter) {
-    return readJournal(this.#runtime.store, filter);
+    return readJournal(this.#runtime, filter);
   }
 
   async entry(id: string) {
     const live = this.#runtime.running.get(id)?.entry;
     return (
-      (await this.#runtime.store.entry(id)) ??
+      (await readEntry(this.#runtime.store, id)) ??
       (live && { ...live, status: "pending" as const, reason: "running" as const })
     );
   }

@@ -7,6 +7,7 @@ import { messageOf } from "../core/failure.ts";
 import { idFloor } from "./call/ids.ts";
 import { adoptOrphans } from "./jobs/adoption.ts";
 import { Jobs } from "./jobs/jobs.ts";
+import { listRunning } from "./journal.ts";
 import type { Runtime } from "./runtime.ts";
 import { leases, RENEW_EVERY_MS } from "./state/lease.ts";
 
@@ -28,7 +29,8 @@ export class Upkeep {
     const runtime = this.#runtime;
     const { store, lease, usage, activity } = runtime;
     await adoptOrphans(runtime);
-    this.#every(200, () => Promise.all([store.poll(), this.#jobs.takeDue()]));
+    this.#jobs.start();
+    this.#every(200, () => Promise.all([store.poll(), this.#jobs.look(), listRunning(runtime)]));
     this.#every(1000, () => adoptOrphans(runtime));
     this.#every(RENEW_EVERY_MS, () =>
       Promise.all([store.transact((tx) => lease.hold(tx)), usage.flush(), activity.flush()]),
@@ -44,7 +46,7 @@ export class Upkeep {
       while (running.size > 0) await Promise.all(Array.from(running.values(), ({ ended }) => ended));
     };
     runtime.phase = "draining";
-    await this.#jobs.takeDue();
+    await this.#jobs.stop();
     await within(graceMs, drained());
     runtime.phase = "halted";
     for (const call of running.values()) call.cancel();

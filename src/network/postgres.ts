@@ -32,6 +32,14 @@ const SETTINGS = `SET default_transaction_isolation = 'read committed'; SET jit 
 /** Node gives one error for each address of a host, inside one that has no message. */
 const reasonOf = (error: unknown) => messageOf(error instanceof AggregateError ? error.errors[0] : error);
 
+export const connectionTo = (url: string, patient = false): pg.ClientConfig => ({
+  connectionString: url,
+  fallback_application_name: "toolkernel",
+  connectionTimeoutMillis: CONNECT_MS,
+  query_timeout: patient ? undefined : ANSWER_MS,
+  keepAlive: true,
+});
+
 export class Link {
   readonly #url: string;
   readonly #setup: string;
@@ -75,14 +83,7 @@ export class Link {
 
   #connect(): Promise<Client> {
     const started = performance.now();
-    const client = new pg.Client({
-      connectionString: this.#url,
-      fallback_application_name: "toolkernel",
-      connectionTimeoutMillis: CONNECT_MS,
-      query_timeout: this.#patient ? undefined : ANSWER_MS,
-      keepAlive: true,
-      pipeline: true,
-    }) as Client;
+    const client = new pg.Client({ ...connectionTo(this.#url, this.#patient), pipeline: true }) as Client;
     const connecting: Promise<Client> = client
       .connect()
       .then(() => client.query(this.#setup))

@@ -3,6 +3,7 @@
 
 import type { JournalEntry, JournalFilter } from "../core/journal.ts";
 import type { Range } from "../core/records.ts";
+import type { WakeQueue } from "./wakes.ts";
 
 export interface RecordChange {
   space: string;
@@ -27,6 +28,8 @@ export type JournalQuery = Pick<
 >;
 
 export interface Database {
+  /** Without one, each process looks for the wakes that are due. */
+  readonly queue?: WakeQueue;
   /** Calls `decide` while no other process can write, and commits what it returns. It may be called again. */
   transact(decide: (read: ReadRecord) => Changes): void | Promise<void>;
   /** Commits journal entries that depend on nothing and replace none. It may return a promise. */

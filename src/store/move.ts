@@ -3,16 +3,16 @@
 import { existsSync } from "node:fs";
 import { prepared } from "./postgres/database.ts";
 import { WRITING } from "./postgres/migrations.ts";
-import { callRow, recordRow } from "./postgres/rows.ts";
+import { APPLY, recordRow, valuesOf } from "./postgres/rows.ts";
 import { openSqlite } from "./sqlite/database.ts";
 import { connectSqlite, isBusy, type Sqlite } from "./sqlite/driver.ts";
 
 type StoredRecord = { space: string; kind: string; id: Uint8Array; value: string; expires: number | null };
-type StoredCall = { space: string; entry: string };
+type StoredCall = { space: string; value: string };
 
 // Ids are read as bytes, since some of SQLite's bindings end a text at its first NUL.
 const RECORDS = "SELECT space, kind, CAST(id AS BLOB) AS id, value, expires FROM records";
-const CALLS = "SELECT space, entry FROM calls ORDER BY seq";
+const CALLS = "SELECT space, entry AS value FROM calls ORDER BY seq";
 const CHARACTERS_AT_ONCE = 1_000_000;
 
 /** Brings the file to the present format, files its spool, and shuts out every other process. */
@@ -30,26 +30,26 @@ async function openAlone(path: string): Promise<Sqlite> {
   }
 }
 
-async function inParts<Row>(
-  rows: Iterable<Row>,
-  convert: (row: Row) => object,
-  send: (json: string) => Promise<unknown>,
-) {
-  let part: string[] = [];
+async function inParts<Row extends { value: string }>(rows: Iterable<Row>, send: (part: Row[]) => Promise<unknown>) {
+  let part: Row[] = [];
   let size = 0;
   let count = 0;
   for (const row of rows) {
-    const text = JSON.stringify(convert(row));
-    part.push(text);
+    part.push(row);
     count++;
-    size += text.length;
+    size += row.value.length;
     if (size < CHARACTERS_AT_ONCE) continue;
-    await send(`[${part}]`);
+    await send(part);
     [part, size] = [[], 0];
   }
-  await send(`[${part}]`);
+  await send(part);
   return count;
 }
+
+const recordOf = ({ space, kind, id, value, expires }: StoredRecord) =>
+  recordRow({ space, table: kind, id: Buffer.from(id).toString(), value, expiresAt: expires ?? undefined });
+
+const callOf = ({ space, value }: StoredCall) => ({ space, entry: JSON.parse(value), text: value });
 
 export async function moveStore(path: string, url: string): Promise<{ records: number; calls: number }> {
   const db = await openAlone(path);
@@ -63,16 +63,11 @@ export async function moveStore(path: string, url: string): Promise<{ records: n
           "and run DROP SCHEMA toolkernel CASCADE.",
       );
     }
-    moved.records = await inParts(
-      db.prepare(RECORDS).iterate() as Iterable<StoredRecord>,
-      ({ space, kind, id, value, expires }) =>
-        recordRow({ space, table: kind, id: Buffer.from(id).toString(), value, expiresAt: expires ?? undefined }),
-      (json) => query("SELECT toolkernel.apply(false, NULL, $1, NULL)", [json]),
+    moved.records = await inParts(db.prepare(RECORDS).iterate() as Iterable<StoredRecord>, (part) =>
+      query(APPLY, valuesOf({ changes: part.map(recordOf) })),
     );
-    moved.calls = await inParts(
-      db.prepare(CALLS).iterate() as Iterable<StoredCall>,
-      ({ space, entry }) => callRow(space, JSON.parse(entry), entry),
-      (json) => query("SELECT toolkernel.apply(false, NULL, NULL, $1)", [json]),
+    moved.calls = await inParts(db.prepare(CALLS).iterate() as Iterable<StoredCall>, (part) =>
+      query(APPLY, valuesOf({ entries: part.map(callOf) })),
     );
     await query("ANALYZE toolkernel.records, toolkernel.calls; COMMIT");
   }).finally(() => db.close());

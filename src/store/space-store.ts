@@ -7,6 +7,7 @@ import type { Range, Records, Table } from "../core/records.ts";
 import { revisions, type StoreTransaction } from "./batch.ts";
 import type { Database, JournalQuery } from "./database.ts";
 import type { GroupCommit } from "./group-commit.ts";
+import type { TakeWake } from "./wakes.ts";
 
 type Listener = () => void | Promise<void>;
 
@@ -62,6 +63,12 @@ export class SpaceStore implements Records<StoreTransaction> {
     const listeners = this.#listeners.get(table.name) ?? new Set();
     this.#listeners.set(table.name, listeners.add(listener));
     return () => listeners.delete(listener);
+  }
+
+  /** Has wakes offered as they fall due, until the result is called. Undefined where they have to be looked for. */
+  onWake(take: TakeWake, onFault: (error: unknown) => void): (() => void) | undefined {
+    // A queue goes by the real time.
+    return this.#clock === Date.now ? this.#database.queue?.listen(this.#space, take, onFault) : undefined;
   }
 
   /** Tells watchers of what other processes have changed. */

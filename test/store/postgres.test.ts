@@ -3,6 +3,7 @@ import { createConnection, createServer } from "node:net";
 import pg from "pg";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { WRITING } from "../../src/store/postgres/migrations.ts";
+import { APPLY, valuesOf } from "../../src/store/postgres/rows.ts";
 import { codeOf, openKernel, times, write } from "../support/kernel.ts";
 import { freePort, sql } from "../support/postgres.js";
 import { postgresForFile } from "../support/stores.ts";
@@ -47,9 +48,11 @@ describe.runIf(postgres)("a PostgreSQL store", () => {
     expect(await sql(location, "SELECT version FROM toolkernel.format")).toEqual([{ version: 1 }]);
   });
 
-  test("needs no more than a schema of its own", async () => {
+  test("needs no more than its two schemas", async () => {
     const url = new URL(await postgres.newDatabase());
-    await sql(url.href, "CREATE ROLE modest LOGIN; CREATE SCHEMA toolkernel AUTHORIZATION modest");
+    await sql(url.href, "CREATE ROLE modest LOGIN");
+    for (const name of ["toolkernel", "toolkernel_jobs"])
+      await sql(url.href, `CREATE SCHEMA ${name} AUTHORIZATION modest`);
     url.username = "modest";
     const { one } = await connect(url.href);
     await one.transact((tx) => tx.put(things, "a", 1));
@@ -107,9 +110,8 @@ describe.runIf(postgres)("a PostgreSQL store", () => {
     const { one } = await connect(location);
     const { cursor } = await one.changes(undefined, 10);
     const slow = await otherSession(location);
-    const row = { ...entry("call_1"), space: "one", entry: JSON.stringify(entry("call_1")) };
     await slow.query("BEGIN");
-    await slow.query("SELECT toolkernel.apply(false, NULL, NULL, $1)", [JSON.stringify([row])]);
+    await slow.query(APPLY.text, valuesOf({ entries: [{ space: "one", entry: entry("call_1") }] }));
     await one.append(entry("call_2"));
     const followed = one.changes(cursor, 10);
     await expect.poll(() => waiting(location)).toBe(1);
@@ -156,7 +158,7 @@ describe.runIf(postgres)("a PostgreSQL store", () => {
     const agents = { a: { allow: ["pay"], budgets: [{ unit: "usd", limit: 5 }] } };
     const kernel = await openKernel({ store: relay.url, operators: [write("pay", run, { cost: { usd: 5 } })], agents });
     relay.tamper = (bytes, { client, upstream }) => {
-      if (!bytes.includes('"kind":"open"')) return false;
+      if (!bytes.includes("open/")) return false;
       relay.tamper = undefined;
       upstream
         .unpipe()

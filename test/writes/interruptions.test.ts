@@ -252,12 +252,72 @@ test("an approved call runs, once, when the commit that took it up landed but se
   let lost = 0;
   records.transact = async (...given) => {
     const value = await transact(...given);
-    if (value?.[0]?.do === "resume" && lost++ === 0) throw new Error("The connection broke.");
+    if (value?.jobs?.[0]?.do === "resume" && lost++ === 0) throw new Error("The connection broke.");
     return value;
   };
   await kernel.approve(id);
   expect((await support.status(id, { waitMs: 10_000 })).status).toBe("ok");
   expect([lost > 0, bank.effects.length]).toEqual([true, 1]);
+});
+
+test.each([read, write])("a run writes nothing that follows from a step whose record was lost (%#)", async (define) => {
+  const sent = [];
+  let loseNext = false;
+  const first = define("first", () => {
+    loseNext = sent.push("first") === 1;
+    return { n: sent.length };
+  });
+  const second = write("second", async ({ n }) => {
+    const { results } = await kernel.calls({ operator: "first", status: "ok" });
+    sent.push(`second after ${n}, with ${results.map(({ output }) => output)} on record`);
+  });
+  const steps = [
+    { id: "first", call: "first" },
+    { id: "second", call: "second", with: { n: "${{ steps.first.n }}" } },
+  ];
+  const kernel = await openKernel({ operators: [first, second], skills: { job: skill(...steps) }, agents: all });
+  const transact = kernel.records.transact.bind(kernel.records);
+  kernel.records.transact = (...given) => {
+    if (!loseNext) return transact(...given);
+    loseNext = false;
+    return Promise.reject(new Error("The connection broke."));
+  };
+  const { id } = await kernel.agent().call("job");
+  expect((await kernel.agent().status(id, wait)).status).toBe("ok");
+  // A read is made again, and a write's ending is offered again.
+  const firsts = define === read ? ["first", "first"] : ["first"];
+  expect(sent).toEqual([...firsts, `second after ${firsts.length}, with {"n":${firsts.length}} on record`]);
+});
+
+test("a write that has only just been sent is in the journal, for another process too", async () => {
+  const folder = scratch();
+  const other = await openKernel({}, { folder });
+  const look = async (_, { id }) => [await other.entry(id), ...(await other.calls({ status: "pending" })).results];
+  const kernel = await openKernel({ operators: [write("pay", look)], agents: all }, { folder });
+  const { id, data } = await kernel.agent().call("pay", { amount: 1 });
+  const pending = { id, status: "pending", reason: "running", input: '{"amount":1}' };
+  expect(data).toMatchObject([pending, pending]);
+  expect((await other.calls()).results).toMatchObject([{ id, status: "ok" }]);
+});
+
+test("a follower hears of a write that lasts", async () => {
+  const kernel = await openKernel({ operators: [write("pay", never)], agents: all });
+  const { cursor } = await kernel.changes();
+  void kernel.agent().call("pay");
+  await expect.poll(async () => (await kernel.changes(cursor)).results).toMatchObject([{ status: "pending" }]);
+});
+
+test("a process with no room for more jobs still hears that one is cancelled", async () => {
+  const folder = scratch();
+  const started = [];
+  const config = { operators: [read("work", (_, { id }) => never(started.push(id)))], agents: all };
+  const leaver = await openKernel(config, { folder, jobs: false });
+  await times(600, (n) => leaver.agent().call("work", { n }, { background: true }));
+  await openKernel(config, { folder });
+  await expect.poll(() => started.length, { timeout: 20_000 }).toBeGreaterThanOrEqual(256);
+  await leaver.cancel(started[0]);
+  await expect.poll(async () => codeOf(await leaver.status(started[0])), { timeout: 20_000 }).toBe("cancelled");
+  expect(started.length).toBeLessThan(600);
 });
 
 test("admins hear when a frozen process wakes with the answer to a write that was resolved as failed", async () => {

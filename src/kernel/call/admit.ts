@@ -133,7 +133,8 @@ function begin(tx: StoreTransaction, vetted: Vetted, open: OpenCall, accounts: r
   else if (listing.effect === "write" && gatesFor(vetted).length === 0) open.sent = true;
   if (expressions.reconcile) open.lookups = LOOKUPS;
   if (open.durable || open.lookups || background) open.request = sealedRequest(call);
-  const saved = background ? park(tx, open) : save(tx, open);
+  const young = !call.resumed && tx.now - open.entry.at < 1000;
+  const saved = background ? park(tx, open) : save(tx, open, young || undefined);
   const ownedUntil = call.runtime.lease.hold(tx);
   return { admission: { kind: "run", admitted: vetted as Admitted }, open: saved, high, ownedUntil };
 }

@@ -3,6 +3,7 @@
 
 import type { Transaction } from "../../core/records.ts";
 import type { StoreTransaction } from "../../store/batch.ts";
+import type { Runtime } from "../runtime.ts";
 import { type OpenCall, openCalls } from "../state/tables.ts";
 import type { Call } from "./call.ts";
 
@@ -21,6 +22,14 @@ export function isOrphaned(tx: Transaction, { parent }: Call): boolean {
 /** Whether a run that the call is part of went on from a step that is not on record, and might not go that way again. */
 export const followsLostStep = ({ parent }: Call): boolean =>
   parent !== undefined && (parent.lostStep || followsLostStep(parent));
+
+const RETRY_MS = 1000;
+
+/** The store would not take a change to a call. The call stays ours, so it is offered again until it does. */
+export function keepTrying(runtime: Runtime, commit: () => Promise<unknown>): void {
+  if (runtime.phase === "halted") return;
+  setTimeout(() => commit().catch(() => keepTrying(runtime, commit)), RETRY_MS).unref();
+}
 
 /** Changes the record of a call that is still ours, and says whether it was. */
 export async function amend(

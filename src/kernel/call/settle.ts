@@ -14,11 +14,9 @@ import { type Ended, type Ending, finish, park, pendingOf, seal, withEvent } fro
 import { newRecord, sealedRequest } from "./admit.ts";
 import type { Call } from "./call.ts";
 import { concludeFailure } from "./conclude.ts";
-import { currentRecord, isOrphaned } from "./ownership.ts";
+import { currentRecord, isOrphaned, keepTrying } from "./ownership.ts";
 import { masked, previewOf, shorten, textOf } from "./previews.ts";
 import { reportOverruns } from "./spending.ts";
-
-const RETRY_SETTLING_MS = 1000;
 
 function describe(call: Call, outcome: Ended): JournalEntry {
   const { entry, runtime, resumed } = call;
@@ -79,12 +77,6 @@ function settleOpen(call: Call, entry: JournalEntry, ending: Ending): Promise<Jo
   });
 }
 
-/** The store would not take a change to a call. The call stays ours, so it is offered again until it does. */
-function keepTrying(call: Call, commit: () => Promise<unknown>): void {
-  if (call.runtime.phase === "halted") return;
-  setTimeout(() => commit().catch(() => keepTrying(call, commit)), RETRY_SETTLING_MS).unref();
-}
-
 /** An admission that failed may have been committed all the same. Nothing was sent, so whatever it took is given back. */
 export function withdraw(call: Call): void {
   const { runtime, id } = call;
@@ -92,7 +84,7 @@ export function withdraw(call: Call): void {
     code: "unavailable" as const,
     message: "The store failed as this call was admitted, so it was not sent.",
   };
-  keepTrying(call, () =>
+  keepTrying(runtime, () =>
     runtime.store.transact((tx) => {
       const open = tx.get(openCalls, id);
       if (open?.fence !== 1 || open.state === "held") return;
@@ -111,7 +103,7 @@ export function withdraw(call: Call): void {
 function unsettled(call: Call, entry: JournalEntry, ending: Ending, error: unknown): Outcome {
   const { runtime, id } = call;
   runtime.log.error(`The store cannot be written: ${messageOf(error)}`);
-  if (call.open) keepTrying(call, () => settleOpen(call, entry, { ...ending, unheard: true }));
+  if (call.open) keepTrying(runtime, () => settleOpen(call, entry, { ...ending, unheard: true }));
   // A replay's outcome is on record already, under the id that it bears.
   else if (entry.replayOf !== undefined) return ending.outcome;
   call.interrupted = true;
@@ -238,7 +230,7 @@ export async function suspend(call: Call, how: (open: OpenCall, tx: StoreTransac
     parked = await runtime.store.transact(change);
   } catch (error) {
     if (!call.open) throw error;
-    keepTrying(call, () => runtime.store.transact(change));
+    keepTrying(runtime, () => runtime.store.transact(change));
     return pendingOf(call.open);
   }
   if (!parked) return taken(call);

@@ -47,7 +47,7 @@ export function cancelOpenCall(tx: StoreTransaction, keeper: Keeper, id: string,
     return endCall(tx, keeper, cancelled, { code: "cancelled", message }, { type: "cancelled", by });
   }
   tx.put(openCalls, id, { ...cancelled, state: open.state === "running" ? "running" : "ready" });
-  wake(tx, id);
+  wake(tx, cancelled);
   for (const child of open.pausedOn ?? []) {
     if (tx.get(openCalls, child)?.entry.parent === id) cancelOpenCall(tx, keeper, child, message, by);
   }

@@ -4,11 +4,13 @@
 import { messageOf } from "../../core/failure.ts";
 import type { JournalEntry } from "../../core/journal.ts";
 import type { StoreTransaction } from "../../store/batch.ts";
+import { wakes } from "../../store/wakes.ts";
 import { Call } from "../call/call.ts";
+import { keepTrying } from "../call/ownership.ts";
 import { enter } from "../call/path.ts";
 import { type WorkerRecord, workerTable } from "../policy/callers.ts";
 import type { Runtime } from "../runtime.ts";
-import { LOOKUPS, type OpenCall, openCalls, type Request, sortable, wake, wakes } from "../state/tables.ts";
+import { LOOKUPS, type OpenCall, openCalls, type Request, sortable, wake } from "../state/tables.ts";
 import { save, unseal } from "../state/transitions.ts";
 import { endCall } from "./cancel.ts";
 import { reconcile } from "./reconcile.ts";
@@ -29,73 +31,113 @@ export class Jobs {
   readonly #runtime: Runtime;
   /** Calls that someone here is waiting for, and when they last asked. */
   readonly #awaited = new Map<string, number>();
-  /** What the last commit would have taken, had it not failed. It may have landed all the same. */
-  #unsure: Job[] = [];
   /** Whole pages of wakes that were left, for a source that is down say, are passed over until a later sweep. */
   #backlog = { after: "", until: 0 };
   #active = 0;
-  #taking: Promise<void> | undefined;
+  /** By how much taking a call raises its fence. It grows when a commit fails, so a later one is not taken for that. */
+  #stride = 1;
+  #looking: Promise<void> | undefined;
   #again = false;
+  #lastCommit: Promise<unknown> | undefined;
+  /** Set where the store offers wakes, so that they need not be looked for. */
+  #stopListening: (() => void) | undefined;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
-    runtime.events.on("decided", () => void this.takeDue());
+    runtime.events.on("decided", () => void this.look());
     runtime.events.on("awaited", (id) => {
+      if (this.#stopListening) return;
       const known = this.#awaited.has(id);
       this.#awaited.set(id, performance.now());
-      if (!known && !runtime.running.has(id)) void this.takeDue();
+      if (!known && !runtime.running.has(id)) void this.look();
     });
+  }
+
+  /** A process that will soon end only looks, since starting a job engine would take longer than it has. */
+  start(): void {
+    const { store, takesJobs } = this.#runtime;
+    if (takesJobs) this.#stopListening = store.onWake((id) => this.#offered(id), this.#warn);
+  }
+
+  /** Once the Space takes no new calls: resolves when the last jobs that it took have been started. */
+  async stop(): Promise<void> {
+    this.#stopListening?.();
+    await Promise.allSettled([this.#looking, this.#lastCommit]);
   }
 
   /** Resolves once what is due has been started. Never rejects. */
-  takeDue(): Promise<void> {
+  async look(): Promise<void> {
+    if (this.#stopListening) return;
     this.#again = true;
-    this.#taking ??= (async () => {
+    this.#looking ??= (async () => {
       while (this.#again && this.#runtime.phase === "open") {
         this.#again = false;
-        await this.#takeAll().catch((error) =>
-          this.#runtime.log.warn(`Waiting calls cannot be read: ${messageOf(error)}`),
-        );
+        await this.#takeDue().catch(this.#warn);
       }
     })().finally(() => {
-      this.#taking = undefined;
+      this.#looking = undefined;
     });
-    return this.#taking;
+    return this.#looking;
   }
 
-  async #takeAll(): Promise<void> {
+  readonly #warn = (error: unknown) => this.#runtime.log.warn(`Waiting calls cannot be read: ${messageOf(error)}`);
+
+  get #full(): boolean {
+    return this.#active >= MOST_AT_ONCE;
+  }
+
+  async #offered(wakeId: string): Promise<boolean> {
+    if (this.#runtime.phase !== "open") return false;
+    return this.#commit([wakeId]).catch(() => false);
+  }
+
+  async #takeDue(): Promise<void> {
     const { store, clock } = this.#runtime;
     for (const [id, at] of this.#awaited) if (at < performance.now() - AWAITED_FOR_MS) this.#awaited.delete(id);
-    if (this.#unsure.length > 0) await this.#commit((tx) => this.#unsure.filter((job) => this.#wasTaken(tx, job)));
     if (this.#backlog.until < performance.now())
       this.#backlog = { after: "", until: performance.now() + BACKLOG_EVERY_MS };
     const before = sortable(clock() + 1);
     // Another process may still commit a wake that is a moment old.
     const settled = sortable(clock() - 1000);
-    for (let { after } = this.#backlog; this.#active < MOST_AT_ONCE; ) {
-      const due = await store.list(wakes, { after, before, limit: PAGE });
+    for (let { after } = this.#backlog; ; ) {
+      // With no room for jobs, it still has to hear of cancellations, which are new.
+      const skips = this.#full && after < settled;
+      const due = await store.list(wakes, { after: skips ? settled : after, before, limit: PAGE });
       if (due.length === 0 || this.#runtime.phase !== "open") return;
-      await this.#commit((tx) => due.flatMap(({ id, value }) => this.#take(tx, id, value) ?? []));
+      const wasFull = this.#full;
+      await this.#commit(due.map(({ id }) => id));
       const last = due[PAGE - 1]?.id;
       if (last === undefined) return;
       after = last;
-      if (after < settled) this.#backlog.after = after;
+      if (after < settled && !wasFull) this.#backlog.after = after;
     }
   }
 
-  async #commit(take: (tx: StoreTransaction) => Job[]): Promise<void> {
+  /** Takes those of the wakes that are ours, and says whether that was all of them. */
+  #commit(wakeIds: readonly string[]): Promise<boolean> {
     let jobs: Job[] = [];
-    try {
-      await this.#runtime.store.transact((tx) => {
-        jobs = take(tx);
-        return jobs;
-      });
-    } catch (error) {
-      if (this.#unsure.length === 0) this.#unsure = jobs;
-      throw error;
-    }
-    this.#unsure = [];
-    for (const job of jobs) this.#start(job);
+    const committed = this.#runtime.store
+      .transact((tx) => {
+        jobs = wakeIds.flatMap((id) => this.#take(tx, id) ?? []);
+        return { jobs, all: wakeIds.every((id) => !tx.get(wakes, id)) };
+      })
+      .then(
+        ({ all }) => {
+          for (const job of jobs) this.#start(job);
+          return all;
+        },
+        (error) => {
+          // The commit may have landed all the same.
+          const check = () => this.#runtime.store.transact((tx) => jobs.filter((job) => this.#wasTaken(tx, job)));
+          if (jobs.length > 0) {
+            this.#stride++;
+            keepTrying(this.#runtime, async () => (await check()).map((job) => this.#start(job)));
+          }
+          throw error;
+        },
+      );
+    this.#lastCommit = committed;
+    return committed;
   }
 
   #wasTaken(tx: StoreTransaction, job: Job): boolean {
@@ -124,9 +166,10 @@ export class Jobs {
     return runnable || overdue || open.cancel === true;
   }
 
-  #take(tx: StoreTransaction, wakeId: string, id: string): Job | undefined {
-    if (tx.get(wakes, wakeId) === undefined) return undefined;
-    const open = tx.get(openCalls, id);
+  #take(tx: StoreTransaction, wakeId: string): Job | undefined {
+    const due = tx.get(wakes, wakeId);
+    if (!due || (due.at ?? 0) > tx.now) return undefined;
+    const open = tx.get(openCalls, due.call);
     const job = open && this.#jobFor(tx, open, wakeId < sortable(tx.now - LEFT_FOR_OTHERS_MS));
     if (job === "not ours") return undefined;
     tx.delete(wakes, wakeId);
@@ -148,17 +191,23 @@ export class Jobs {
       if (!open.cancel) return undefined;
       return open.owner === lease.owner ? { do: "cancel", id: entry.id } : "not ours";
     }
-    if (!this.#isOurs(tx, open, overdue)) return "not ours";
+    if ((this.#full && !open.cancel) || !this.#isOurs(tx, open, overdue)) return "not ours";
 
     lease.hold(tx);
     const worker = entry.worker === undefined ? undefined : tx.get(workerTable, entry.worker);
     if (state === "held") {
-      tx.put(openCalls, entry.id, { ...open, lookups: lookups - 1, owner: lease.owner });
+      const looked = { ...open, lookups: lookups - 1, owner: lease.owner };
+      tx.put(openCalls, entry.id, looked);
       // From seconds to hours, as the lookups run out.
-      if (lookups > 1) wake(tx, entry.id, tx.now + 4000 * 4 ** (LOOKUPS - lookups));
+      if (lookups > 1) wake(tx, looked, tx.now + 4000 * 4 ** (LOOKUPS - lookups));
       return { do: "reconcile", open, worker };
     }
-    const taken = { state: "running" as const, owner: lease.owner, fence: open.fence + 1, pausedOn: undefined };
+    const taken = {
+      state: "running" as const,
+      owner: lease.owner,
+      fence: open.fence + this.#stride,
+      pausedOn: undefined,
+    };
     return { do: "resume", open: save(tx, { ...open, ...taken }), worker };
   }
 
@@ -169,7 +218,7 @@ export class Jobs {
       this.#active++;
       void this.#run(job).then(() => {
         this.#active--;
-        void this.takeDue();
+        void this.look();
       });
     }
   }

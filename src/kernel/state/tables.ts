@@ -4,6 +4,7 @@ import type { JournalEntry } from "../../core/journal.ts";
 import type { Progress, Status } from "../../core/outcome.ts";
 import { type Transaction, table } from "../../core/records.ts";
 import type { Priority, Risk } from "../../core/settings.ts";
+import { wakes } from "../../store/wakes.ts";
 import type { Hold } from "./ledger.ts";
 
 export interface KeyHold {
@@ -48,6 +49,8 @@ export interface OpenCall {
   owner: string;
   /** Raised whenever the call changes hands. Only the holder of the present number may change it. */
   fence: number;
+  /** It has only just begun, and its entry is here and not yet in the journal. */
+  unlisted?: true;
   /** A write may have left. */
   sent?: true;
   /** It is a skill, whose steps are recorded. */
@@ -118,12 +121,11 @@ export const keyTable = table<{ call: string; agent: string; input: string }>("k
 export const twins = table<{ call: string; ended?: "unknown" | "unheard" | "uncollected" }>("twin");
 /** By `runId/step`. */
 export const steps = table<StepRecord>("step");
-/** Calls that need attention, by the time at which they do. */
-export const wakes = table<string>("wake");
 
 /** Text that sorts as times do. */
 export const sortable = (time: number) => Math.max(0, Math.ceil(time)).toString(36).padStart(9, "0");
 
-export function wake(tx: Transaction, id: string, at = tx.now): void {
-  tx.put(wakes, `${sortable(at)} ${id}`, id);
+export function wake(tx: Transaction, { entry, owner, state, cancel }: OpenCall, at = tx.now): void {
+  const lane = `${owner} ${entry.operator} ${cancel ? "cancel" : state}`;
+  tx.put(wakes, `${sortable(at)} ${entry.id}`, { call: entry.id, lane, ...(at > tx.now && { at }) });
 }

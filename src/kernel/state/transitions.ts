@@ -54,12 +54,12 @@ export function pendingOf({ entry, state, message, progress }: OpenCall): Pendin
   return { status: "pending", id: entry.id, reason, message: `${now} ${next}`, ...(progress && { progress }) };
 }
 
-/** Stores an unfinished call, and journals it as it stands. */
-export function save(tx: StoreTransaction, open: OpenCall): OpenCall {
+/** Stores an unfinished call and, unless it is left `unlisted`, journals it as it stands. */
+export function save(tx: StoreTransaction, open: OpenCall, unlisted?: true): OpenCall {
   const reason = open.state === "ready" || open.state === "held" ? "running" : open.state;
-  const saved = { ...open, entry: { ...open.entry, status: "pending" as const, reason } };
+  const saved = { ...open, unlisted, entry: { ...open.entry, status: "pending" as const, reason } };
   tx.put(openCalls, open.entry.id, saved);
-  tx.journal(saved.entry);
+  if (!unlisted) tx.journal(saved.entry);
   return saved;
 }
 
@@ -69,7 +69,7 @@ export function park(tx: StoreTransaction, open: OpenCall, wakeAt?: number): Ope
   const asked = open.asked || state === "approval" || state === "paused" || undefined;
   if (!open.waited) renewKeys(tx, open, true);
   if (asked && twin !== undefined && entry.step === undefined) tx.put(twins, twin, { call: entry.id });
-  if (wakeAt !== undefined) wake(tx, open.entry.id, wakeAt);
+  if (wakeAt !== undefined) wake(tx, open, wakeAt);
   return save(tx, { ...open, asked, waited: true, wanted: true });
 }
 
@@ -115,8 +115,9 @@ function wakeWaiters(tx: Transaction, { waiters = [] }: OpenCall): void {
   for (const waiter of waiters) {
     const paused = tx.get(openCalls, waiter);
     if (paused?.state !== "paused") continue;
-    tx.put(openCalls, waiter, { ...paused, state: "ready" });
-    wake(tx, waiter);
+    const ready = { ...paused, state: "ready" as const };
+    tx.put(openCalls, waiter, ready);
+    wake(tx, ready);
   }
 }
 
@@ -136,6 +137,7 @@ export function finish(
   const entry = { ...open.entry, status: outcome.status, reason: undefined, ...(freed && { cost: undefined }) };
   let sealedOutcome: string | undefined;
   const sealed = () => (sealedOutcome ??= seal(vault, outcome));
+  const held = (): OpenCall => ({ ...open, entry, state: "held", outcome: sealed(), unlisted: undefined });
   const keptUntil = tx.now + settings.journal.payloads;
   const keysUntil = tx.now + Math.max(0, ...keys.map(({ ttl }) => ttl ?? Number.POSITIVE_INFINITY));
 
@@ -147,14 +149,15 @@ export function finish(
   tx.journal(entry);
 
   if (outcome.status === "unknown") {
-    tx.put(openCalls, id, { ...open, entry, state: "held", outcome: sealed(), wanted: true });
-    if (open.lookups && open.request) wake(tx, id, tx.now + 1000);
+    const unknown: OpenCall = { ...held(), wanted: true };
+    tx.put(openCalls, id, unknown);
+    if (open.lookups && open.request) wake(tx, unknown, tx.now + 1000);
     return entry;
   }
   wakeWaiters(tx, open);
   if (fate === "held" && (keys.length > 0 || holds.some(({ unit }) => unit !== "calls"))) {
-    const held: OpenCall = { ...open, entry, state: "held", outcome: sealed(), request: undefined, waiters: undefined };
-    tx.put(openCalls, id, held, unlessForGood(Math.max(keysUntil, tx.now + settings.journal.retention)));
+    const failed = { ...held(), request: undefined, waiters: undefined };
+    tx.put(openCalls, id, failed, unlessForGood(Math.max(keysUntil, tx.now + settings.journal.retention)));
     return entry;
   }
   tx.delete(openCalls, id);

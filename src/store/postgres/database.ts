@@ -1,26 +1,30 @@
 // The store on PostgreSQL, for nodes on several machines. A node has three connections: one commits, one reads
-// records, and one reads and prunes the journal.
+// records, and one reads and prunes the journal. Its job engine has up to three more.
 
 import { messageOf } from "../../core/failure.ts";
 import { Link, type Query } from "../../network/postgres.ts";
 import type { Database } from "../database.ts";
 import { journalOn } from "./journal.ts";
 import { migrate } from "./migrations.ts";
-import { keyOf, unescaped } from "./rows.ts";
+import { Queue } from "./queue.ts";
+import { installEngine } from "./queue-engine.ts";
+import { facetOf, placeOf, unescaped } from "./rows.ts";
 import { Writer } from "./writer.ts";
+
+type Listed = { place: string; long_id: string | null; value: string };
 
 const OLDEST_SERVER = 13;
 /** Leases are judged by each node's own clock, and one that is far ahead would take live nodes for dead. */
 const MOST_SKEW_MS = 3000;
 
-const LIVE = "toolkernel.records WHERE space = $1 AND kind = $2 AND (expires IS NULL OR expires > $3)";
-const GET = { name: "get", text: `SELECT value FROM ${LIVE} AND id = $4` };
+const LIVE = "toolkernel.records WHERE (expires IS NULL OR expires > $1)";
+const GET = { name: "get", text: `SELECT value FROM ${LIVE} AND place = $2` };
 const LIST = {
   name: "list",
-  text: `SELECT coalesce(long_id, id) AS whole, value FROM ${LIVE}
-    AND id >= $4 AND id < $5 AND id > $6 AND id < $7 ORDER BY id LIMIT $8`,
+  text: `SELECT place, long_id, value FROM ${LIVE}
+    AND place >= $2 AND place < $3 AND place > $4 AND place < $5 ORDER BY place LIMIT $6`,
 };
-const LIST_FROM_START = { name: "list from start", text: LIST.text.replace("id > $6", "id >= $6") };
+const LIST_FROM_START = { name: "list from start", text: LIST.text.replace("place > $4", "place >= $4") };
 /** A plan that was made while the table was small must not scan it once it is large. */
 const BY_INDEX = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET plan_cache_mode = force_generic_plan";
 
@@ -61,7 +65,11 @@ export async function prepared(url: string, work?: (query: Query) => Promise<voi
   const link = new Link(url, { patient: true });
   try {
     await link
-      .session((query) => checkServer(query).then(() => migrate(query)))
+      .session(async (query) => {
+        await checkServer(query);
+        await migrate(query);
+        await installEngine(url, query);
+      })
       .catch((error) => {
         throw new Error(`The store ${shown(url)} cannot be opened. ${messageOf(error)}`);
       });
@@ -76,32 +84,30 @@ export async function openPostgres(url: string): Promise<Database> {
   const writer = new Writer(url);
   const records = new Link(url, { setup: BY_INDEX });
   const journal = new Link(url);
+  const queue = new Queue(url);
   return {
     ...journalOn(journal.query),
     transact: (decide) => writer.transact(decide),
     append: (entries) => writer.append(entries),
     // Every transaction waits for the disk. One that did not could be lost by the server while its node lived on.
     sync: async () => {},
+    queue,
     async get(space, table, id, now) {
-      return (await records.query<{ value: string }>(GET, [space, keyOf(table), now, keyOf(id)]))[0]?.value;
+      return (await records.query<{ value: string }>(GET, [now, placeOf(space, table, id)]))[0]?.value;
     },
     async list(space, table, { prefix = "", after, before, limit }, now) {
-      const end = `${keyOf(prefix)}\u{10ffff}`;
-      const bounds = [keyOf(prefix), end, keyOf(after ?? ""), before === undefined ? end : keyOf(before)];
-      const rows = await records.query<{ whole: string; value: string }>(after === undefined ? LIST_FROM_START : LIST, [
-        space,
-        keyOf(table),
-        now,
-        ...bounds,
-        limit,
-      ]);
-      return rows.map(({ whole, value }) => ({ id: unescaped(whole), value }));
+      const place = (id: string) => placeOf(space, table, id);
+      const end = `${place(prefix)}\u{10ffff}`;
+      const bounds = [place(prefix), end, place(after ?? ""), before === undefined ? end : place(before)];
+      const rows = await records.query<Listed>(after === undefined ? LIST_FROM_START : LIST, [now, ...bounds, limit]);
+      const idStart = place("").length;
+      return rows.map(({ place, long_id, value }) => ({ id: unescaped(long_id ?? place.slice(idStart)), value }));
     },
     async prune(space, before, now, limit) {
-      return (await journal.query<{ more: boolean }>(PRUNE, [space, before, now, limit]))[0]?.more ?? false;
+      return (await journal.query<{ more: boolean }>(PRUNE, [facetOf(space), before, now, limit]))[0]?.more ?? false;
     },
     async close() {
-      await Promise.all([writer.close(), records.close(), journal.close()]);
+      await Promise.all([queue.close(), writer.close(), records.close(), journal.close()]);
     },
   };
 }

@@ -5,7 +5,9 @@ import type { Query } from "../../network/postgres.ts";
 
 /** Advisory locks are named by two numbers, of which this, "tkrn", is the first. */
 const LOCKS = 0x746b726e;
-const MIGRATING = `${LOCKS}, 0`;
+/** Begins a transaction in which no other node migrates. */
+export const BEGIN_MIGRATING = `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s';
+  SELECT pg_advisory_xact_lock(${LOCKS}, 0)`;
 /** Held by whoever changes records. */
 export const WRITING = `${LOCKS}, 1`;
 /** Shared by those who have numbered journal entries and not yet committed them. */
@@ -15,10 +17,9 @@ const MIGRATIONS = [
   `CREATE TABLE toolkernel.format (version integer NOT NULL);
    INSERT INTO toolkernel.format VALUES (0);
 
+   -- A place is table/space/id.
    CREATE TABLE toolkernel.records (
-     space text COLLATE "C", kind text COLLATE "C", id text COLLATE "C", long_id text,
-     value text NOT NULL, expires double precision,
-     PRIMARY KEY (space, kind, id)
+     place text COLLATE "C" PRIMARY KEY, value text NOT NULL, expires double precision, long_id text
    ) WITH (fillfactor = 80, autovacuum_vacuum_scale_factor = 0.02);
    CREATE INDEX records_by_expiry ON toolkernel.records (expires) WHERE expires IS NOT NULL;
 
@@ -39,45 +40,75 @@ const MIGRATIONS = [
    CREATE INDEX calls_by_parent ON toolkernel.calls (space, parent, id) WHERE parent IS NOT NULL;
    CREATE INDEX calls_by_conversation ON toolkernel.calls (space, conversation, id) WHERE conversation IS NOT NULL;
 
-   -- Writes the changes and the entries if every record is as expected. If not, it returns those that differ.
-   CREATE FUNCTION toolkernel.apply(exclusive boolean, expected json, changes json, entries json,
-     appended json DEFAULT NULL)
-   RETURNS TABLE (place bigint, stored text, stored_expires double precision) LANGUAGE plpgsql
-   SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_bitmapscan = off
+   -- Rows are given a column at a time. An empty cell is NULL.
+   CREATE TYPE toolkernel.record_columns AS (place text, value text, expires text, long_id text);
+   CREATE TYPE toolkernel.call_columns AS (space text, id text,
+     agent text, operator text, status text, resource text, parent text, conversation text, entry text);
+   CREATE FUNCTION toolkernel.split(cells text) RETURNS text[] LANGUAGE sql IMMUTABLE
+   AS $$ SELECT string_to_array(cells COLLATE "C", chr(2), '') $$;
+   CREATE FUNCTION toolkernel.call_rows(c toolkernel.call_columns) RETURNS SETOF toolkernel.call_columns
+   LANGUAGE sql IMMUTABLE AS $$
+     SELECT unnest(toolkernel.split(c.space)), unnest(toolkernel.split(c.id)), unnest(toolkernel.split(c.agent)),
+       unnest(toolkernel.split(c.operator)), unnest(toolkernel.split(c.status)), unnest(toolkernel.split(c.resource)),
+       unnest(toolkernel.split(c.parent)), unnest(toolkernel.split(c.conversation)), unnest(toolkernel.split(c.entry))
+   $$;
+
+   -- Adds entries, but never in place of one.
+   CREATE FUNCTION toolkernel.append(entries toolkernel.call_columns) RETURNS void LANGUAGE plpgsql
    SET plan_cache_mode = force_generic_plan AS $$
    BEGIN
+     PERFORM pg_advisory_xact_lock_shared(${NUMBERING});
+     INSERT INTO toolkernel.calls (space, id, agent, operator, status, resource, parent, conversation, entry)
+     SELECT * FROM toolkernel.call_rows(entries) ON CONFLICT DO NOTHING;
+   END $$;
+
+   -- Gives each of these wakes a job, in place of any that it has. A job's one flag is its Space and lane.
+   CREATE FUNCTION toolkernel.enqueue(places text[]) RETURNS void LANGUAGE plpgsql AS $$
+   BEGIN
+     PERFORM toolkernel_jobs.add_jobs(ARRAY(
+       SELECT ROW('wake', NULL, NULL, greatest(now(), to_timestamp((value::json->>'at')::float8 / 1000)), NULL, place,
+         NULL, ARRAY[split_part(place, '/', 2) || ' ' || (value::json->>'lane')])::toolkernel_jobs.job_spec
+       FROM toolkernel.records WHERE place = ANY (places)));
+   END $$;
+
+   -- Writes the changes and the entries if every record is as expected. If not, it returns those that differ.
+   CREATE FUNCTION toolkernel.apply(exclusive boolean, expected toolkernel.record_columns,
+     changes toolkernel.record_columns, entries toolkernel.call_columns, appended toolkernel.call_columns)
+   RETURNS TABLE (differs text, stored text, stored_expires double precision) LANGUAGE plpgsql
+   SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_bitmapscan = off
+   SET plan_cache_mode = force_generic_plan AS $$
+   DECLARE
+     deleted text[];
+     woken text[];
+   BEGIN
      IF exclusive THEN PERFORM pg_advisory_xact_lock(${WRITING}); END IF;
-     IF expected IS NOT NULL THEN
-       RETURN QUERY SELECT e.n - 1, r.value, r.expires
-         FROM ROWS FROM (json_to_recordset(expected) AS (space text, kind text, id text, value text, expires float8))
-           WITH ORDINALITY AS e (space, kind, id, value, expires, n)
-         LEFT JOIN LATERAL (
-           SELECT value, expires FROM toolkernel.records WHERE space = e.space AND kind = e.kind AND id = e.id LIMIT 1
-         ) r ON true
+     IF expected.place <> '' THEN
+       RETURN QUERY SELECT e.place COLLATE "default", r.value, r.expires
+         FROM (SELECT unnest(toolkernel.split(expected.place)), unnest(toolkernel.split(expected.value)),
+           unnest(toolkernel.split(expected.expires))::float8) e (place, value, expires)
+         LEFT JOIN toolkernel.records r ON r.place = e.place
          WHERE r.value IS DISTINCT FROM e.value OR r.expires IS DISTINCT FROM e.expires;
        IF FOUND THEN RETURN; END IF;
      END IF;
-     IF changes IS NOT NULL THEN
-       WITH given AS (SELECT * FROM json_populate_recordset(NULL::toolkernel.records, changes)),
-       deleted AS (
-         DELETE FROM toolkernel.records WHERE ctid = ANY (ARRAY(
-           SELECT (SELECT ctid FROM toolkernel.records WHERE space = g.space AND kind = g.kind AND id = g.id)
-           FROM given g WHERE g.value IS NULL))
+     IF changes.place <> '' THEN
+       WITH given (place, value, expires, long_id) AS (
+         SELECT unnest(toolkernel.split(changes.place)), unnest(toolkernel.split(changes.value)),
+           unnest(toolkernel.split(changes.expires))::float8, unnest(toolkernel.split(changes.long_id))
+       ), put AS (
+         INSERT INTO toolkernel.records SELECT * FROM given WHERE value IS NOT NULL
+         ON CONFLICT (place) DO UPDATE SET value = excluded.value, expires = excluded.expires
        )
-       INSERT INTO toolkernel.records SELECT * FROM given WHERE value IS NOT NULL
-       ON CONFLICT (space, kind, id) DO UPDATE SET value = excluded.value, expires = excluded.expires;
+       SELECT array_agg(place) FILTER (WHERE value IS NULL),
+         array_agg(place) FILTER (WHERE value IS NOT NULL AND starts_with(place, 'wake/'))
+       INTO deleted, woken FROM given;
+       IF deleted IS NOT NULL THEN DELETE FROM toolkernel.records WHERE place = ANY (deleted); END IF;
+       IF woken IS NOT NULL THEN PERFORM toolkernel.enqueue(woken); END IF;
      END IF;
-     IF appended IS NOT NULL THEN
+     IF appended.id <> '' THEN PERFORM toolkernel.append(appended); END IF;
+     IF entries.id <> '' THEN
        PERFORM pg_advisory_xact_lock_shared(${NUMBERING});
        INSERT INTO toolkernel.calls (space, id, agent, operator, status, resource, parent, conversation, entry)
-       SELECT space, id, agent, operator, status, resource, parent, conversation, entry
-       FROM json_populate_recordset(NULL::toolkernel.calls, appended) ON CONFLICT DO NOTHING;
-     END IF;
-     IF entries IS NOT NULL THEN
-       PERFORM pg_advisory_xact_lock_shared(${NUMBERING});
-       INSERT INTO toolkernel.calls (space, id, agent, operator, status, resource, parent, conversation, entry)
-       SELECT space, id, agent, operator, status, resource, parent, conversation, entry
-       FROM json_populate_recordset(NULL::toolkernel.calls, entries)
+       SELECT * FROM toolkernel.call_rows(entries)
        ON CONFLICT (space, id) DO UPDATE SET seq = excluded.seq, agent = excluded.agent, operator = excluded.operator,
          status = excluded.status, resource = excluded.resource, parent = excluded.parent,
          conversation = excluded.conversation, entry = excluded.entry;
@@ -114,9 +145,7 @@ async function formatOf(query: Query): Promise<number | undefined> {
 /** Nodes that start together migrate once: the others wait for the lock, and then find nothing to do. */
 export async function migrate(query: Query): Promise<void> {
   if ((await formatOf(query)) === MIGRATIONS.length) return;
-  await query(
-    `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(${MIGRATING})`,
-  );
+  await query(BEGIN_MIGRATING);
   const format = await formatOf(query);
   if (format === undefined) await query("CREATE SCHEMA toolkernel");
   for (const migration of MIGRATIONS.slice(format)) await query(migration);

@@ -6,32 +6,24 @@
 import { randomInt } from "node:crypto";
 import { Link, type Query } from "../../network/postgres.ts";
 import type { Changes, ReadRecord } from "../database.ts";
-import { callRow, keyOf, type RecordRow, recordRow } from "./rows.ts";
+import { APPEND, APPLY, callColumns, placeOf, type RecordRow, recordRow, valuesOf } from "./rows.ts";
 
-const APPLY = { name: "apply", text: "SELECT * FROM toolkernel.apply($1, $2, $3, $4, $5)" };
-const APPEND = {
-  name: "append",
-  text: "SELECT set_config('synchronous_commit', 'off', true), toolkernel.apply(false, NULL, NULL, NULL, $1)",
-};
 const MOST_UNSYNCED = 2000;
 const TRIES_WITHOUT_HOLDING = 2;
 const MOST_GUESSES = 4096;
 const LONGEST_GUESS = 4096;
 
 type Rows = Map<string, RecordRow>;
-type Differing = { place: string; stored: string | null; stored_expires: number | null };
+type Differing = { differs: string; stored: string | null; stored_expires: number | null };
 
-const placeOf = (space: string, kind: string, id: string) => `${space}\0${kind}\0${id}`;
-const jsonOf = (rows: Map<string, unknown>) => (rows.size > 0 ? JSON.stringify([...rows.values()]) : null);
-
-function lastOfEach(entries: Changes["entries"]): string | null {
+function lastOfEach(entries: Changes["entries"]): Changes["entries"] {
   const last = new Map<string, Changes["entries"][number]>();
   for (const each of entries) {
     const place = `${each.space}\0${each.entry.id}`;
     last.delete(place);
     last.set(place, each);
   }
-  return last.size > 0 ? JSON.stringify(Array.from(last.values(), ({ space, entry }) => callRow(space, entry))) : null;
+  return [...last.values()];
 }
 
 /**
@@ -60,7 +52,7 @@ export class Writer {
   /** These do not wait for the server's disk. They are kept until a commit has, and sent again if it may have crashed. */
   append(entries: Changes["entries"]): Promise<void> {
     return this.#session(async (query) => {
-      await query(APPEND, [lastOfEach(entries)]);
+      await query(APPEND, callColumns(entries));
       this.#unsynced.push(...entries);
       if (this.#unsynced.length > MOST_UNSYNCED) await this.#sync(query);
     });
@@ -73,7 +65,7 @@ export class Writer {
   #session(work: (query: Query) => Promise<void>): Promise<void> {
     return this.#link.session(async (query, connection) => {
       if (connection !== this.#connection && this.#unsynced.length > 0) {
-        await query(APPEND, [lastOfEach(this.#unsynced)]);
+        await query(APPEND, callColumns(this.#unsynced));
         await this.#sync(query);
       }
       this.#connection = connection;
@@ -90,33 +82,32 @@ export class Writer {
   async #commit(query: Query, decide: (read: ReadRecord) => Changes): Promise<void> {
     const learnt: Rows = new Map();
     /** Records that were all as given here at one moment. */
-    let checked: Rows | undefined;
+    let checked: Set<string> | undefined;
     let holding = false;
     let synced = false;
     for (let tries = 0; ; tries++) {
-      const { read, written, entries, appended } = this.#run(decide, learnt);
-      const changes = written.size > 0 || entries !== null || appended !== null;
-      if (!changes && checked && [...read.keys()].every((place) => checked?.has(place))) break;
+      const commit = this.#run(decide, learnt);
+      const { expected, changes, entries, appended } = commit;
+      const writes = changes.length + entries.length + appended.length > 0;
+      if (!writes && checked && expected.every(({ place }) => checked?.has(place))) break;
 
       const begin: boolean = !holding && tries >= TRIES_WITHOUT_HOLDING;
       holding ||= begin;
-      const exclusive = holding || written.size > 0 || (changes && read.size > 0);
+      const exclusive = holding || changes.length > 0 || (writes && expected.length > 0);
       const [, differing] = await Promise.all([
         begin && query("BEGIN"),
-        query<Differing>(APPLY, [exclusive, jsonOf(read), jsonOf(written), entries, appended]),
+        query<Differing>(APPLY, valuesOf({ ...commit, exclusive })),
       ]);
       if (differing.length === 0) {
-        for (const [place, row] of written) learnt.set(place, row);
+        for (const row of changes) learnt.set(row.place, row);
         // Deleting what is not there writes nothing, and so waits for nothing.
-        synced = entries !== null || [...written.values()].some(({ value }) => value !== undefined);
+        synced = entries.length > 0 || changes.some(({ value }) => value !== undefined);
         break;
       }
-      const asked = [...read];
-      for (const { place: index, stored, stored_expires } of differing) {
-        const [place, row] = asked[Number(index)] as [string, RecordRow];
-        learnt.set(place, { ...row, value: stored ?? undefined, expires: stored_expires ?? undefined });
+      for (const { differs: place, stored, stored_expires } of differing) {
+        learnt.set(place, { place, value: stored ?? undefined, expires: stored_expires ?? undefined });
       }
-      checked = read;
+      checked = new Set(expected.map(({ place }) => place));
     }
     if (holding) await query("COMMIT");
     if (synced) this.#unsynced = [];
@@ -124,26 +115,19 @@ export class Writer {
   }
 
   #run(decide: (read: ReadRecord) => Changes, learnt: Rows) {
-    const read: Rows = new Map();
-    const { records, entries } = decide((space, table, given, now) => {
-      const [kind, id] = [keyOf(table), keyOf(given)];
-      const place = placeOf(space, kind, id);
+    const expected: RecordRow[] = [];
+    const { records, entries } = decide((space, table, id, now) => {
+      const place = placeOf(space, table, id);
       const known = learnt.get(place) ?? this.#guesses.get(place) ?? this.#olderGuesses.get(place);
-      const row = known ?? { space, kind, id, value: undefined, expires: undefined };
-      read.set(place, row);
       if (known) learnt.set(place, known);
-      return row.expires !== undefined && row.expires <= now ? undefined : row.value;
+      expected.push(known ?? { place, value: undefined, expires: undefined });
+      return known?.expires !== undefined && known.expires <= now ? undefined : known?.value;
     });
-    const written: Rows = new Map();
-    for (const record of records) {
-      const row = recordRow(record.value === undefined ? { ...record, expiresAt: undefined } : record);
-      written.set(placeOf(row.space, row.kind, row.id), row);
-    }
     return {
-      read,
-      written,
+      expected,
+      changes: [...new Map(records.map(recordRow).map((row) => [row.place, row])).values()],
       entries: lastOfEach(entries.filter(({ appended }) => !appended)),
-      appended: lastOfEach(entries.filter(({ appended }) => appended)),
+      appended: entries.filter(({ appended }) => appended),
     };
   }
 
