@@ -65,6 +65,11 @@ export const kernelSettings = {
   approvals: z
     .strictObject({
       expires: duration.prefault("24h"),
+      limit: z
+        .int()
+        .positive()
+        .default(10_000)
+        .describe("How many of one agent's calls may wait for a person at once."),
       webhook: text.optional().describe("A URL that is told of each request."),
     })
     .prefault({}),

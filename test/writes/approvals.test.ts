@@ -33,6 +33,25 @@ test("invalid or unaffordable arguments are refused before anyone is asked", asy
   expect(await kernel.approvals()).toEqual([]);
 });
 
+test("an agent's requests are limited, and each that ends makes room for another", async () => {
+  const clock = movableClock();
+  const { refund, kernel } = await withBank({ agent: asking, more: { approvals: { limit: 3 } }, clock });
+  let amount = 101;
+  const fill = async () => {
+    const outcomes = await times(4, () => refund({ amount: amount++ }));
+    expect(outcomes.map(codeOf)).toEqual(["approval", "approval", "approval", "rate_limited"]);
+    return outcomes.map(({ id }) => id);
+  };
+  const [first, second, third] = await fill();
+  expect(codeOf(await kernel.agent("sales").call("bank_refund", { body: { amount } }))).toBe("ok");
+  await Promise.all([kernel.approve(first), kernel.reject(second), kernel.cancel(third)]);
+  await kernel.agent("support").status(first, wait);
+  await fill();
+  clock.advance(86_400_001);
+  await expect.poll(async () => (await kernel.calls({ status: "pending" })).results).toEqual([]);
+  await fill();
+});
+
 test("one approval sent three times, to two kernels, runs the call once", async () => {
   const first = await withBank({ agent: asking });
   const second = await first.another();

@@ -300,6 +300,19 @@ test("a write that has only just been sent is in the journal, for another proces
   expect((await other.calls()).results).toMatchObject([{ id, status: "ok" }]);
 });
 
+test("a read does not stay pending when the commit that made it a job landed but seemed to fail", async () => {
+  const kernel = await openKernel({ operators: [read("slow", (_, { detach }) => detach(60_000))], agents: all });
+  const transact = kernel.records.transact.bind(kernel.records);
+  kernel.records.transact = async (...given) => {
+    const value = await transact(...given);
+    if (value?.waited) throw new Error("The connection broke.");
+    return value;
+  };
+  const { id, status } = await kernel.agent().call("slow");
+  expect(status).toBe("failed");
+  await expect.poll(async () => (await kernel.status(id)).status).toBe("failed");
+});
+
 test("a follower hears of a write that lasts", async () => {
   const kernel = await openKernel({ operators: [write("pay", never)], agents: all });
   const { cursor } = await kernel.changes();

@@ -6,6 +6,7 @@ import type { Refused } from "../../core/outcome.ts";
 import type { Priority } from "../../core/settings.ts";
 import type { StoreTransaction } from "../../store/batch.ts";
 import { formatAmounts } from "../state/amounts.ts";
+import { countRequest, requestsOf } from "../state/asking.ts";
 import { bindKeys, type Claim, type Precedent, precedentOf, upstreamKeyOf } from "../state/keys.ts";
 import { type Account, charge, type Shortfall, shortfall } from "../state/ledger.ts";
 import { LOOKUPS, type OpenCall, openCalls, type Request, steps, twins } from "../state/tables.ts";
@@ -111,12 +112,20 @@ function wait(tx: StoreTransaction, call: Call, open: OpenCall & { message: stri
   return { admission: { kind: "waits", open: parked }, open: parked } satisfies Decided;
 }
 
+function whyNotAsked(tx: StoreTransaction, call: Call): Refused | undefined {
+  const { limit } = call.runtime.settings.approvals;
+  if (requestsOf(tx, call.entry.agent) < limit) return undefined;
+  const message = `${limit} calls of ${call.entry.agent} already wait for a person. Make this one when some have been decided.`;
+  return call.refuse("rate_limited", message, { retryable: true, details: { rule: "approvals.limit" } });
+}
+
 function askApproval(tx: StoreTransaction, vetted: Vetted, open: OpenCall, rule: string): Decided {
   const { call, target, cost } = vetted;
   const expiresAt = tx.now + call.runtime.settings.approvals.expires;
   const request = { rule, risk: target.listing.risk, contract: contractHash(vetted), cost: formatAmounts(cost) };
   const approval = { ...request, requestedAt: tx.now, expiresAt };
   const message = `${call.name} waits for a person to approve it, by ${rule}.`;
+  countRequest(tx, open.entry.agent, 1);
   return wait(tx, call, { ...open, state: "approval", approval, message }, "approval", expiresAt);
 }
 
@@ -162,10 +171,12 @@ function decide(tx: StoreTransaction, vetted: Vetted, claim: Claim, accounts: re
   const short = shortfall(tx, accounts, cost);
   const way = short && wayRound(vetted, short);
   if (short && !way) return refusing(overBudget(call, short));
+  const unapproved = ask !== undefined && !open.approval?.approved;
+  const crowded = unapproved && whyNotAsked(tx, call);
+  if (crowded) return refusing(crowded);
 
   if (!resumed) take(tx, call, claim);
   const leftToOthers = call.options.background && !call.runtime.takesJobs;
-  const unapproved = ask !== undefined && !open.approval?.approved;
   if (!unapproved && !short && !leftToOthers) return begin(tx, vetted, open, accounts);
 
   const ownedUntil = call.runtime.lease.hold(tx);

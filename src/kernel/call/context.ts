@@ -11,7 +11,7 @@ import { newRecord } from "./admit.ts";
 import type { Admitted, Call } from "./call.ts";
 import { callChild, type Enter } from "./children.ts";
 import { type ClientLine, lineTo } from "./client-line.ts";
-import { amend } from "./ownership.ts";
+import { amend, withdraw } from "./ownership.ts";
 
 const PROGRESS_STORED_EVERY_MS = 250;
 
@@ -160,10 +160,12 @@ export class Context implements RunContext {
     if (call.open) await amend(call, (open, tx) => park(tx, open));
     else {
       const { store, lease } = call.runtime;
-      call.open = await store.transact((tx) => {
+      const parking = store.transact((tx) => {
         lease.hold(tx);
         return park(tx, { ...newRecord(call), holds: [] });
       });
+      parking.catch(() => withdraw(call));
+      call.open = await parking;
     }
     if (call.open) call.answerEarly?.(pendingOf(call.open));
   }

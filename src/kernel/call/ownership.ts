@@ -3,6 +3,7 @@
 
 import type { Transaction } from "../../core/records.ts";
 import type { StoreTransaction } from "../../store/batch.ts";
+import { endCall } from "../jobs/cancel.ts";
 import type { Runtime } from "../runtime.ts";
 import { type OpenCall, openCalls } from "../state/tables.ts";
 import type { Call } from "./call.ts";
@@ -48,4 +49,19 @@ export async function amend(
   if (amended) Object.assign(call, amended);
   if (amended?.open.cancel) call.cancel();
   return amended !== undefined;
+}
+
+/** The commit that made a call's record failed, and may have landed all the same. No write was sent under it. */
+export function withdraw({ runtime, id, entry }: Call): void {
+  const read = entry.attempts > 0;
+  const message = `The store failed as this call ${read ? "became a job" : "was admitted, so it was not sent"}.`;
+  const ending = { interrupted: true, ...(read && { status: "failed" as const }) };
+  keepTrying(runtime, () =>
+    runtime.store.transact((tx) => {
+      const open = tx.get(openCalls, id);
+      if (open?.fence !== 1 || open.state === "held") return;
+      const unsent = { ...open, sent: undefined, cancel: true as const };
+      endCall(tx, runtime, unsent, { code: "unavailable", message }, { type: "withdrawn" }, ending);
+    }),
+  );
 }

@@ -7,7 +7,7 @@ import { stringifyJson } from "../../core/json.ts";
 import type { Paused } from "../../core/operator.ts";
 import { type Outcome, refused } from "../../core/outcome.ts";
 import type { StoreTransaction } from "../../store/batch.ts";
-import { cancelOpenCall, endCall } from "../jobs/cancel.ts";
+import { cancelOpenCall } from "../jobs/cancel.ts";
 import { presentOutcome } from "../jobs/status.ts";
 import { type OpenCall, openCalls, steps } from "../state/tables.ts";
 import { type Ended, type Ending, finish, park, pendingOf, seal, withEvent } from "../state/transitions.ts";
@@ -75,29 +75,6 @@ function settleOpen(call: Call, entry: JournalEntry, ending: Ending): Promise<Jo
     }
     return undefined;
   });
-}
-
-/** An admission that failed may have been committed all the same. Nothing was sent, so whatever it took is given back. */
-export function withdraw(call: Call): void {
-  const { runtime, id } = call;
-  const error = {
-    code: "unavailable" as const,
-    message: "The store failed as this call was admitted, so it was not sent.",
-  };
-  keepTrying(runtime, () =>
-    runtime.store.transact((tx) => {
-      const open = tx.get(openCalls, id);
-      if (open?.fence !== 1 || open.state === "held") return;
-      endCall(
-        tx,
-        runtime,
-        { ...open, sent: undefined, cancel: true },
-        error,
-        { type: "withdrawn" },
-        { interrupted: true },
-      );
-    }),
-  );
 }
 
 function unsettled(call: Call, entry: JournalEntry, ending: Ending, error: unknown): Outcome {

@@ -12,6 +12,7 @@ import { workerTable } from "../policy/callers.ts";
 import { actualOf } from "../registry/expressions.ts";
 import type { Runtime } from "../runtime.ts";
 import { formatAmounts } from "../state/amounts.ts";
+import { countRequest } from "../state/asking.ts";
 import { usesOf } from "../state/ledger.ts";
 import { type OpenCall, openCalls, type Request } from "../state/tables.ts";
 import { type Ended, finish, park, unseal, withEvent } from "../state/transitions.ts";
@@ -64,6 +65,7 @@ export function approve(runtime: Runtime, id: string, decision: Decision = {}): 
     const entry = withEvent(open.entry, { at: tx.now, type: "approved", message, by: decision.by });
     const expiresAt = tx.now + runtime.settings.approvals.expires;
     const approval = open.approval && { ...open.approval, approved: true as const, expiresAt };
+    countRequest(tx, entry.agent, -1);
     return park(tx, { ...open, entry, approval, state: "ready" }, tx.now).entry;
   });
 }

@@ -8,6 +8,7 @@ import type { Transaction, Vault } from "../../core/records.ts";
 import type { StoreTransaction } from "../../store/batch.ts";
 import type { KernelSettings } from "../settings.ts";
 import type { Amounts } from "./amounts.ts";
+import { countRequest } from "./asking.ts";
 import { freeKeys, isBrief, renewKeys } from "./keys.ts";
 import { correct, giveBack } from "./ledger.ts";
 import { type OpenCall, openCalls, receipts, results, steps, twins, wake } from "./tables.ts";
@@ -141,6 +142,7 @@ export function finish(
   const keptUntil = tx.now + settings.journal.payloads;
   const keysUntil = tx.now + Math.max(0, ...keys.map(({ ttl }) => ttl ?? Number.POSITIVE_INFINITY));
 
+  if (open.state === "approval") countRequest(tx, agent, -1);
   if (freed) giveBack(tx, holds, attempts > 0);
   else if (actual) correct(tx, holds, (unit) => actual.get(unit));
   settleKeys(tx, open, ending);
