@@ -1,13 +1,17 @@
 // toolkernel on a PostgreSQL server of the run's own, with its default settings, so every commit waits for the disk.
-// Parts: `calls` (beside mcp-proxy), `skills` (beside DBOS), `spread` (how soon other nodes hear of a change).
+// Parts: `calls` (beside mcp-proxy), `skills` (beside DBOS), `nodes` (writes through several), `spread` (how soon other
+// nodes hear of a change), `engines` (graphile-worker beside DBOS's queues).
 
-import { setTimeout as sleep } from "node:timers/promises";
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
 import { hasPostgres, newDatabase, sql, startPostgres } from "../../test/support/postgres.js";
 import { mcpProxy, measure, toolkernel } from "../harness/gateways.js";
 import { mcpClient } from "../harness/mcp-client.js";
 import { usage } from "../harness/processes.js";
-import { drive, interleave, median } from "../harness/rounds.js";
+import { drive, interleave } from "../harness/rounds.js";
 import { printTable, printTarget } from "../harness/table.js";
+import { nodes, spread } from "./postgres/nodes.js";
 import { measure as measureSteps, syncUs } from "./skills.js";
 
 async function calls(server, { rounds, seconds }) {
@@ -62,38 +66,30 @@ async function skills(server, { rounds, seconds }) {
   }
 }
 
-async function spread(server) {
-  const admin = "the-token-of-the-benchmark's-admin";
-  const config = { store: await newDatabase(server.url), admins: { ops: { token: admin } } };
-  const nodes = await Promise.all([0, 1, 2].map(() => toolkernel({ config })));
-  const send = ({ port }, method, path, token, body) =>
-    fetch(`http://127.0.0.1:${port}/v1/operators/echo_echo${path}`, {
-      method,
-      headers: { authorization: `Bearer ${token}` },
-      body: JSON.stringify(body),
-    }).then((reply) => reply.json());
-  const until = async (node, allowed) => {
-    while (((await send(node, "POST", "/call", node.token, { text: "x" })).status === "ok") !== allowed) await sleep(5);
+async function engines(server, { rounds }) {
+  const run =
+    (name, ...more) =>
+    async () => {
+      const args = [join(import.meta.dirname, "postgres/engine.js"), name, await newDatabase(server.url), ...more];
+      const { stdout } = await promisify(execFile)(process.execPath, args);
+      return JSON.parse(stdout.trim().split("\n").at(-1));
+    };
+  const contenders = {
+    "graphile-worker": run("graphile"),
+    DBOS: run("dbos"),
+    "DBOS, polling every 50 ms": run("dbos", "50"),
   };
-  await Promise.all(nodes.map((node) => until(node, true)));
-  const times = [];
-  for (let change = 0; change < 30; change++) {
-    const allowed = change % 2 === 1;
-    await send(nodes[change % 3], "PATCH", "", admin, { status: allowed ? null : "disabled" });
-    const start = performance.now();
-    await Promise.all(nodes.map((node) => until(node, allowed)));
-    times.push(performance.now() - start);
-  }
-  await Promise.all(nodes.map((node) => node.stop()));
-  const row = { median: median(times), most: Math.max(...times) };
-  printTable("ms until three nodes obey", { "a change of status": row }, { median: "median", most: "longest of 30" });
+  printTable("job engine", await interleave(contenders, { rounds }), {
+    pickUpMs: "ms to start a job",
+    perSecond: "jobs a second",
+  });
 }
 
 export default async function postgres(options) {
   if (!hasPostgres) return console.log("Skipping: PostgreSQL is not installed.");
   const server = await startPostgres();
   try {
-    for (const [name, part] of Object.entries({ calls, skills, spread })) {
+    for (const [name, part] of Object.entries({ calls, skills, nodes, spread, engines })) {
       if (!options.part || options.part === name) await part(server, options);
     }
     console.log(`One bare sync of this disk takes ${Math.round(syncUs())} µs.`);
