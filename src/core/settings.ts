@@ -14,6 +14,8 @@ export type Priority = z.output<typeof priority>;
 
 export const WIDGETS = ["checklist", "confirmation", "picker", "table"] as const;
 
+export const DEFAULT_TIMEOUT_MS = 30_000;
+
 const text = z.string().min(1);
 const amount = z.union([z.number().nonnegative(), text]);
 /** `false` is how YAML 1.1 tools write `off`. */

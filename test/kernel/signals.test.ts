@@ -1,4 +1,5 @@
 import { getEventListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { latch, openKernel, read, times } from "../support/kernel.ts";
 
@@ -25,4 +26,14 @@ test("any number of calls, and of waits for them, can share one signal", async (
   gate.open();
   await all;
   expect([warnings, getEventListeners(calling, "abort"), getEventListeners(waiting, "abort")]).toEqual([[], [], []]);
+});
+
+test("an operator can give its own signal, or one that it makes, to any number of calls and waits", async () => {
+  const warnings = leakWarnings();
+  const many = read("many", async (_, { call, signal }) => {
+    const own = new AbortController().signal;
+    await Promise.all([times(20, () => call("one", {}, { signal: own })), times(20, () => sleep(1, null, { signal }))]);
+  });
+  const kernel = await openKernel({ operators: [many, read("one")], agents: { a: { allow: ["*"] } } });
+  expect([(await kernel.agent().call("many")).status, warnings]).toEqual(["ok", []]);
 });

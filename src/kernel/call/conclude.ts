@@ -2,16 +2,17 @@
 
 import { describeIssues } from "../../core/contract/validate.ts";
 import { type Failure, messageOf } from "../../core/failure.ts";
-import { isObject, nestsDeeperThan, stringifyJson } from "../../core/json.ts";
+import { isObject, nestsDeeperThan, stringifyJson, textOf } from "../../core/json.ts";
 import type { Checked, Result } from "../../core/operator.ts";
 import type { CallError, ErrorCode, Ok } from "../../core/outcome.ts";
 import { hideValues } from "../../core/redaction/fields.ts";
+import { cut } from "../../core/text/phrases.ts";
 import { formatSize } from "../../core/units.ts";
 import { actualOf } from "../registry/expressions.ts";
 import { type Amounts, formatAmount, formatAmounts } from "../state/amounts.ts";
 import type { Ended, Ending } from "../state/transitions.ts";
 import type { Call, Vetted } from "./call.ts";
-import { masked, textOf } from "./previews.ts";
+import { masked } from "./previews.ts";
 
 const DEEPEST_RESULT = 512;
 const LONGEST_MESSAGE = 8000;
@@ -183,7 +184,7 @@ export function concludeFailure(call: Call, failure: Failure, doubt: boolean): E
     details: sound(failure.details),
     content: sound(failure.content),
   });
-  const message = words.length > LONGEST_MESSAGE ? `${words.slice(0, LONGEST_MESSAGE).toWellFormed()}…` : words;
+  const message = cut(words, LONGEST_MESSAGE);
   const writes = call.entry.effect === "write" && call.target?.listing.kind !== "skill";
   const nothingDone = !call.wrote && (!writes || delivery === "unsent" || delivery === "rejected");
   const error: CallError = { code, message, retryable: nothingDone && !doubt && (transient || code === "timeout") };

@@ -4,6 +4,7 @@ import { LONGEST_TIMER_MS } from "../../core/clock.ts";
 import type { Failure } from "../../core/failure.ts";
 import type { ChildOptions, ClientChannel, RunContext } from "../../core/operator.ts";
 import type { Outcome, Progress } from "../../core/outcome.ts";
+import { allowSharing } from "../../core/signals.ts";
 import { Cancellation } from "../cancellation.ts";
 import type { Caller } from "../policy/caller.ts";
 import { park, pendingOf } from "../state/transitions.ts";
@@ -89,6 +90,7 @@ export class Context implements RunContext {
 
   get signal(): AbortSignal {
     this.#controller ??= new AbortController();
+    allowSharing(this.#controller.signal);
     if (this.#reason) this.#controller.abort(this.#reason);
     return this.#controller.signal;
   }
@@ -140,6 +142,7 @@ export class Context implements RunContext {
   }
 
   #callChild(name: string, input: unknown, options: ChildOptions = {}): Promise<Outcome> {
+    allowSharing(options.signal);
     this.#children ??= new Cancellation();
     if (this.#reason || this.#over) this.#children.abort();
     return callChild(this.#enter, this.#call, name, input, {

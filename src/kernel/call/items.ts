@@ -1,6 +1,7 @@
 // Calls in the words that a person would use of them: the tool once, and then what sets each call apart.
 
-import { isObject, type JsonObject, parseJson, stringifyJson } from "../../core/json.ts";
+import { isObject, type JsonObject, parseJson, textOf } from "../../core/json.ts";
+import { cut } from "../../core/text/phrases.ts";
 
 export interface Item {
   operator: string;
@@ -20,8 +21,6 @@ function fieldsOf({ input = "{}" }: Item): JsonObject {
   }
 }
 
-const wordOf = (value: unknown) => (typeof value === "string" ? value : stringifyJson(value));
-
 /** For each call, the values that are not the same in every call of its tool: `crm`, of `{ user, system: "crm" }`. */
 export function labelsOf(items: readonly Item[]): string[] {
   const fields = items.map(fieldsOf);
@@ -32,12 +31,12 @@ export function labelsOf(items: readonly Item[]): string[] {
     const model = first.get(operator) ?? own;
     first.set(operator, model);
     for (const key of Object.keys({ ...model, ...own }))
-      if (wordOf(own[key] ?? null) !== wordOf(model[key] ?? null)) varying.add(`${operator} ${key}`);
+      if (textOf(own[key] ?? null) !== textOf(model[key] ?? null)) varying.add(`${operator} ${key}`);
   });
   return fields.map((own, at) => {
     const telling = Object.keys(own).filter((key) => varying.has(`${items[at]?.operator} ${key}`));
-    const label = (telling.length > 0 ? telling : Object.keys(own)).map((key) => wordOf(own[key])).join(" ");
-    return label.length > LONGEST_LABEL ? `${label.slice(0, LONGEST_LABEL).toWellFormed()}…` : label;
+    const label = (telling.length > 0 ? telling : Object.keys(own)).map((key) => textOf(own[key])).join(" ");
+    return cut(label, LONGEST_LABEL);
   });
 }
 

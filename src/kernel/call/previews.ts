@@ -1,6 +1,7 @@
 // What the journal may show of an input, a result or an error: short, scrubbed and masked.
 
-import { stringifyJson } from "../../core/json.ts";
+import { textOf } from "../../core/json.ts";
+import { CREDENTIAL_NAMES } from "../../core/redaction/credentials.ts";
 import { Fields, hideValues } from "../../core/redaction/fields.ts";
 import { REDACTED } from "../../core/redaction/needles.ts";
 import type { Call, Family } from "./call.ts";
@@ -10,14 +11,14 @@ const PREVIEW = 256;
 const SCANNED = PREVIEW + 200_000;
 const MOST_HIDDEN = 512;
 
-const SENSITIVE = /pass(?:word|wd|phrase)|secret|token|(?:api|private|access)[-_]?key|authorization|cookie|cvv|cvc/i;
+const SENSITIVE = CREDENTIAL_NAMES.field;
 /** A text field with such a name, also in JSON that is itself inside a string, and also when the cut leaves it open. */
 const SENSITIVE_FIELD = new RegExp(
   `((?:${SENSITIVE.source})\\\\*"\\s*:\\s*(\\\\*)")(?:(?!\\2")(?:\\2\\\\(?:\\2["\\\\]|.)|.))*`,
   "gi",
 );
 
-export const textOf = (value: unknown) => (typeof value === "string" ? value : stringifyJson(value));
+export { textOf };
 
 export function shorten({ family }: Call, text: string, length = PREVIEW): string {
   const hidden = family.hidden.length > 0 ? hideValues(text.slice(0, length * 16), family.hidden) : text;

@@ -1,6 +1,7 @@
 // How operators are set up and granted, judged by the config and by what the journal has seen.
 
 import type { Listing } from "../../core/operator.ts";
+import { DEFAULT_TIMEOUT_MS, keyingOf } from "../../core/settings.ts";
 import { formatDuration } from "../../core/units.ts";
 import { rulesFor } from "../../kernel/policy/rules.ts";
 import type { Reviewable } from "../reviewable.ts";
@@ -8,7 +9,6 @@ import { eachOperator, eachSource, type Found, groupBy, type Rule } from "../rul
 import { type Field, inputFields } from "./fields.ts";
 import { ADDS, READS, REMOVES, some, termSet, termsOf, verbOf, WRITES } from "./vocabulary.ts";
 
-const DEFAULT_TIMEOUT_MS = 30_000;
 /** Fewer calls than these say too little. */
 const CALLS_TO_JUDGE_A_TIMEOUT = 20;
 const CALLS_TO_JUDGE_A_GRANT = 100;
@@ -28,9 +28,9 @@ const matters = (fields: Field[]) =>
   ) && !fields.some(({ name, required, top }) => top && required && /(^|_)(name|path|filename|branch)$/.test(name));
 
 function needsKey({ kind, effect, risk, tool, settings, contract }: Listing): boolean {
-  const { idempotency, idempotent, cost } = settings;
+  const { idempotent, cost } = settings;
   if (kind !== "tool" || effect !== "write" || idempotent || contract.hints?.idempotentHint) return false;
-  if (typeof idempotency === "object" && idempotency.key) return false;
+  if (keyingOf(settings).key) return false;
   const verb = verbOf(tool);
   const adds = CREATES.has(verb) ? matters(inputFields(contract)) : ADDS.has(verb);
   // What is deleted twice is as gone as what is deleted once.

@@ -5,6 +5,7 @@ import { LONGEST_TIMER_MS } from "../../core/clock.ts";
 import { toOperator } from "../../core/define.ts";
 import { Failure, messageOf, unavailable } from "../../core/failure.ts";
 import type { Checked, Issue, Operator, RunContext } from "../../core/operator.ts";
+import { DEFAULT_TIMEOUT_MS } from "../../core/settings.ts";
 import type { SourceHost } from "../../core/source.ts";
 import { formatDuration } from "../../core/units.ts";
 import { expandAll, onRotation } from "../process/rotation.ts";
@@ -16,7 +17,7 @@ import { Pool } from "./pool.ts";
 import type { Description } from "./protocol.ts";
 import type { ModuleSettings } from "./settings.ts";
 
-const DEFAULTS = { memory: 512e6, isolates: 8, timeoutMs: 30_000 };
+const DEFAULTS = { memory: 512e6, isolates: 8 };
 const LOAD_MS = 60_000;
 /** A wait for an isolate ends this long before the call's deadline, so that the call is known to be unsent. */
 const MARGIN_MS = 50;
@@ -71,7 +72,7 @@ export class IsolatedModule {
 
   async #standIn(each: Description["operators"][number], index: number, described: string): Promise<Operator> {
     const { name, contract, settings, checks } = each;
-    const timeoutMs = settings?.timeout ?? this.#settings.timeout ?? DEFAULTS.timeoutMs;
+    const timeoutMs = settings?.timeout ?? this.#settings.timeout ?? DEFAULT_TIMEOUT_MS;
     const faults = new Map<unknown, { issues: Issue[] }>();
     const byJsonSchema = async () =>
       (await toOperator({ name, description: "", input: contract.input, run() {} })).validateInput;
