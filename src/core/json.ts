@@ -181,15 +181,32 @@ function canonical(value: unknown, shapes: Shapes, depth: number): string {
 /** One text for equal values, whatever the order of their keys. */
 export const canonicalJson = (value: unknown): string => canonical(value, [], 0);
 
-/** Whether objects and arrays nest more than `limit` deep. A circular value does. */
-export function nestsDeeperThan(value: unknown, limit: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  if (limit === 0) return true;
+const TOO_DEEP = Number.NEGATIVE_INFINITY;
+
+/** What is left of `room` after the least that the value's JSON can take. It reads no further once none is. */
+function roomAfter(value: unknown, depth: number, room: number): number {
+  if (typeof value === "string") return room - value.length;
+  if (typeof value !== "object" || value === null) return room;
+  if (depth === 0) return TOO_DEEP;
+  // What has a `toJSON` may be written as anything.
+  const counts = !("toJSON" in value);
+  let left = counts ? room : Number.POSITIVE_INFINITY;
   for (const item of Array.isArray(value) ? value : Object.values(value)) {
-    if (nestsDeeperThan(item, limit - 1)) return true;
+    left = roomAfter(item, depth - 1, item === undefined ? left : left - 1);
+    if (left < 0) return left;
   }
-  return false;
+  return counts ? left : room;
 }
+
+/** Which limit a value is plainly past, without writing it out. Within `length`, its JSON may still be longer. */
+export function limitPassed(value: unknown, depth: number, length: number): "depth" | "length" | undefined {
+  const left = roomAfter(value, depth, length);
+  return left >= 0 ? undefined : left === TOO_DEEP ? "depth" : "length";
+}
+
+/** Whether objects and arrays nest more than `limit` deep. A circular value does. */
+export const nestsDeeperThan = (value: unknown, limit: number) =>
+  roomAfter(value, limit, Number.POSITIVE_INFINITY) === TOO_DEEP;
 
 /** What JSON would give back for the value, without the text where it is plain data. Throws as JSON.stringify does. */
 export function copyJson(value: unknown): unknown {

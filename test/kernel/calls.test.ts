@@ -63,6 +63,14 @@ describe("input", () => {
       "too_large",
     ]);
   });
+
+  test("is measured as its JSON, and one that is far too large is not written out to find that", async () => {
+    const { agent } = await open([read("r")], { limits: { input: "1kB" } });
+    const doubled = Array.from({ length: 50 }).reduce((half) => [half, half], "x");
+    const brief = { text: "x".repeat(5000), toJSON: () => "x" };
+    const outcomes = [await agent.call("r", { doubled }), await agent.call("r", { brief })];
+    expect(outcomes.map(codeOf)).toEqual(["too_large", "ok"]);
+  });
 });
 
 describe("attempts", () => {

@@ -13,6 +13,8 @@ import { textOf } from "./previews.ts";
 
 const pageTable = table<{ agent: string; worker?: string; pages: number; text: string }>("page");
 const KEPT_MS = 86_400_000;
+/** Other calls go on between commits. */
+const PAGES_IN_A_COMMIT = 16;
 /** A character can take six bytes as JSON, and a page is sent as both text and data. */
 const CHARACTERS_PER_BYTE = 1 / 14;
 
@@ -61,12 +63,14 @@ async function cutResult(runtime: Runtime, caller: Caller, outcome: Ok, data: st
   const whole =
     outcome.content && !outcome.structured && prose.length > 1 ? prose.join("\n") : [data, ...others].join("\n");
   const pages = split(prose.length === 1 && !outcome.structured ? (prose[0] ?? whole) : whole, length);
-  const sealed = pages.map((page) => runtime.vault.seal(page));
-  await runtime.store.transact((tx) => {
-    const owner = { agent: caller.name, worker: caller.worker, pages: pages.length };
-    for (const [index, text] of sealed.entries())
-      tx.put(pageTable, `${outcome.id}/${index + 1}`, { ...owner, text }, tx.now + KEPT_MS);
-  });
+  const owner = { agent: caller.name, worker: caller.worker, pages: pages.length };
+  for (let first = 0; first < pages.length; first += PAGES_IN_A_COMMIT) {
+    const sealed = pages.slice(first, first + PAGES_IN_A_COMMIT).map((page) => runtime.vault.seal(page));
+    await runtime.store.transact((tx) => {
+      for (const [index, text] of sealed.entries())
+        tx.put(pageTable, `${outcome.id}/${first + index + 1}`, { ...owner, text }, tx.now + KEPT_MS);
+    });
+  }
   const bytes = pages.reduce((sum, page) => sum + Buffer.byteLength(page), 0);
   const warning = `This result is ${formatSize(bytes)} and has been cut: what is here is only its beginning. Read all of it with toolkernel_page, with the id ${outcome.id} and pages 1 to ${pages.length}.`;
   const media = outcome.content?.filter((block) => proseOf(block) === undefined);

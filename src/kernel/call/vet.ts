@@ -2,7 +2,7 @@
 
 import { describeIssues } from "../../core/contract/validate.ts";
 import { messageOf, toFailure } from "../../core/failure.ts";
-import { canonicalJson, copyJson, nestsDeeperThan, stringifyJson } from "../../core/json.ts";
+import { canonicalJson, copyJson, limitPassed, stringifyJson } from "../../core/json.ts";
 import { didYouMean } from "../../core/names.ts";
 import type { Checked } from "../../core/operator.ts";
 import type { Refused } from "../../core/outcome.ts";
@@ -83,7 +83,11 @@ function takeInput(call: Call): Refused | undefined {
   const { runtime, entry, options } = call;
   const { input: mostBytes, depth } = runtime.settings.limits;
   const given = call.input ?? {};
-  if (nestsDeeperThan(given, depth)) {
+  const tooLarge = () =>
+    call.refuse("too_large", `The input is larger than the limit of ${formatSize(mostBytes)}. Send less at a time.`);
+  const passed = limitPassed(given, depth, mostBytes);
+  if (passed === "length") return tooLarge();
+  if (passed === "depth") {
     return call.refuse(
       "too_large",
       `The input nests more than ${depth} deep, or refers to itself. Send a flatter one.`,
@@ -96,12 +100,7 @@ function takeInput(call: Call): Refused | undefined {
   } catch (error) {
     return call.refuse("invalid_input", `The input is not JSON: ${messageOf(error)}.`);
   }
-  if (text.length * 3 > mostBytes && Buffer.byteLength(text) > mostBytes) {
-    return call.refuse(
-      "too_large",
-      `The input is larger than the limit of ${formatSize(mostBytes)}. Send less at a time.`,
-    );
-  }
+  if (text.length * 3 > mostBytes && Buffer.byteLength(text) > mostBytes) return tooLarge();
   entry.inputHash = runtime.vault.hash(entry.effect === "read" ? text : canonicalJson(call.input));
   entry.input = previewOf(call, call.input, text, false);
   const { key } = options;
