@@ -73,7 +73,15 @@ export async function mirror<Value>(
     applied = turn;
     values = new Map(rows.map(({ id, value }) => [id, value]));
   };
-  const close = records.watch(watched, () => refresh().then(onChange));
+  // Each transaction of a shared commit is announced, and one reading serves them all.
+  let queued: Promise<void> | undefined;
+  const close = records.watch(watched, () => {
+    queued ??= Promise.resolve().then(() => {
+      queued = undefined;
+      return refresh().then(onChange);
+    });
+    return queued;
+  });
   await refresh();
   return {
     get values() {

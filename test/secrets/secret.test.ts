@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { run, serve, start } from "../support/command-line.ts";
+import { openKernel, times } from "../support/kernel.ts";
 import { scratch } from "../support/paths.ts";
 import { restAs, startService, writeFiles } from "./service.ts";
 
@@ -83,4 +84,13 @@ test("under another key the store is refused, and a secret is not lost", async (
   const { stdout, stderr } = await run(["call", "tickets_read"], { cwd, env });
   expect(stdout + stderr).toContain("TOOLKERNEL_KEY");
   expect(await sent()).toBe("Bearer good-value");
+});
+
+test("of many secrets that are set together, each is scrubbed as soon as its own setting returns", async () => {
+  const { secrets, scrubber } = await openKernel({});
+  const shown = await times(50, async (n) => {
+    await secrets.set(`name${n}`, `the-value-${n}-of-many`);
+    return scrubber.text(`the-value-${n}-of-many`);
+  });
+  expect(new Set(shown)).toEqual(new Set(["[redacted]"]));
 });
