@@ -62,13 +62,18 @@ export class Patterns {
 /** Up to three of `known` that `name` may be a misspelling of: those that are nearest. */
 export function nearest(name: string, known: Iterable<string>): string[] {
   const wanted = name.slice(0, 128).toLowerCase();
-  const reach = Math.max(2, Math.floor(wanted.length / 4));
-  const gapTo = (other: string) => (other.endsWith(`_${wanted}`) ? 1 : distance(wanted, other));
-  return Array.from(known, (other) => ({ other, gap: gapTo(other.toLowerCase()) }))
-    .filter(({ gap }) => gap <= reach && gap < wanted.length)
-    .sort((a, b) => a.gap - b.gap)
-    .filter(({ gap }, index, [best]) => index < 3 && gap === best?.gap)
-    .map(({ other }) => other);
+  const ending = `_${wanted}`;
+  let reach = Math.min(Math.max(2, Math.floor(wanted.length / 4)), wanted.length - 1);
+  let near: string[] = [];
+  for (const other of known) {
+    const lower = other.toLowerCase();
+    const isEnding = lower.endsWith(ending);
+    if (!isEnding && Math.abs(lower.length - wanted.length) > reach) continue;
+    const gap = isEnding ? 1 : distance(wanted, lower);
+    if (gap < reach) [near, reach] = [[], gap];
+    if (gap === reach && near.length < 3) near.push(other);
+  }
+  return near;
 }
 
 /** A sentence to add to a message, with its leading space; empty when nothing is near. */

@@ -22,7 +22,7 @@ export function linkAll(
 ): Programs {
   const programs = new Map<Version, Program>();
   const linking: string[] = [];
-  const live = [...versions].filter(([, [latest]]) => latest?.path).map(([name]) => name);
+  const live = new Set([...versions].filter(([, [latest]]) => latest?.path).map(([name]) => name));
 
   function operator(name: string, version?: number): Callee | string {
     const listing = catalog.get(name);
@@ -47,7 +47,7 @@ export function linkAll(
   }
 
   const resolve: Resolve = (name, number) => {
-    if (!live.includes(name)) return operator(name, number);
+    if (!live.has(name)) return operator(name, number);
     const callable = versions.get(name)?.filter(({ retired }) => !retired) ?? [];
     const version = callable.find(({ recipe }) => recipe.version === (number ?? recipe.version));
     if (!version)

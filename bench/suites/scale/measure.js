@@ -11,11 +11,10 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { dump } from "js-yaml";
 import { scratchFolder } from "../../harness/processes.js";
-import { median } from "../../harness/rounds.js";
 import { HOSTS, openKernel, PROBE, TOKENS } from "./hosts.js";
 import * as parts from "./parts.js";
 
-/** Work is not repeated once it has taken this long. */
+/** Work that has been done twice is not repeated once it has taken this long. */
 const ENOUGH_MS = 200;
 
 process.on("SIGTERM", () => process.exit(130));
@@ -44,13 +43,13 @@ async function time({ pid }, act, check, times) {
   await sleep(3);
   const grown = pid && watchMemory(pid);
   const [since, took, answers] = [now(), [], []];
-  while (took.length < times && now() - since < ENOUGH_MS) {
+  while (took.length < times && (took.length < 2 || now() - since < ENOUGH_MS)) {
     const start = now();
     answers.push(await act());
     took.push(now() - start);
     await sleep(2);
   }
-  const figures = { ms: median(took), stallMs: longestStall(pid, since), mb: grown ? grown() : 0 };
+  const figures = { ms: Math.min(...took), stallMs: longestStall(pid, since), mb: grown ? grown() : 0 };
   answers.forEach(check);
   return figures;
 }

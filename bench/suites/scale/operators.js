@@ -1,6 +1,6 @@
 // The module that most scenes call.
 
-import { defineOperator, Failure } from "../../../dist/index.js";
+import { defineOperator, Failure } from "toolkernel";
 import { records } from "./records.js";
 
 const any = { type: "object" };
