@@ -25,6 +25,8 @@ describe("the guard on a tool that a skill calls", () => {
     const { outcome, calls, kernel, agent } = await runJob(three(), { config: guarded });
     expect([outcome.status, calls]).toEqual(["pending", ["a"]]);
     expect(await kernel.approvals()).toMatchObject([{ operator: "mark", input: { tag: "b" }, parent: outcome.id }]);
+    const [step] = await kernel.approvals();
+    await expect(kernel.approve(outcome.id)).rejects.toThrow(`Decide on the step: ${step.id}.`);
     await decide(kernel, "approve");
     expect(await ended(agent, outcome.id)).toMatchObject({ status: "ok", data: { tag: "c", note: "a" } });
     expect(calls).toEqual(["a", "b", "c"]);

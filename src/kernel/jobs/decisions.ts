@@ -49,7 +49,9 @@ async function decide(
           paused: "paused on one of its steps",
         }[outcome.reason]
       : outcome.status;
-  throw new RequestError("conflict", `${id} is ${state}, and this applies only to ${only.of}.`);
+  const steps = (await runtime.store.get(openCalls, id))?.pausedOn;
+  const instead = steps?.length ? ` Decide on the step: ${steps.slice(0, 5).join(", ")}.` : "";
+  throw new RequestError("conflict", `${id} is ${state}, and this applies only to ${only.of}.${instead}`);
 }
 
 const awaitingApproval = {
