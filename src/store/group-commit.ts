@@ -59,6 +59,8 @@ export class GroupCommit {
       if (pending) await pending;
       this.failure = undefined;
       this.#answer(group, results);
+      // A server can be at work on the next commit while these callers are being answered.
+      if (pending && this.#queue.length > 0) return void this.#flush();
     } catch (error) {
       this.failure = error;
       for (const work of group) work.reject(error);
