@@ -1,19 +1,32 @@
 // Mixed, paced work on one gateway for each store, for ten minutes (300 times --seconds), to see whether anything grows.
 
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasPostgres, startPostgres } from "../../test/support/postgres.js";
 import { toolkernel } from "../harness/gateways.js";
 import { ERAS, mcpClient } from "../harness/mcp-client.js";
+import { scratchFolder } from "../harness/processes.js";
 import { drive, median } from "../harness/rounds.js";
 import { printTable, printTarget } from "../harness/table.js";
 
 const ADMIN = "the-token-of-the-benchmark's-admin";
 const SAMPLES = 10;
-const PAUSE_MS = 100;
+const PAUSE_MS = 20;
 
 const text = { text: "${{ input.text }}" };
+const FILES = {
+  "notes.csv": `id,text\n${Array.from({ length: 5000 }, (_, n) => `${n},a note on order ${n % 100} and its late parcel`).join("\n")}`,
+  "apart.mjs": `import { defineOperator } from "${new URL("../../dist/index.js", import.meta.url)}";
+    export const shout = defineOperator({ name: "shout", description: "Shouts.", effect: "read",
+      input: { type: "object", properties: { text: { type: "string" } } }, run: ({ text }) => text.toUpperCase() });`,
+};
 const config = {
+  sources: {
+    echo: { command: process.execPath, args: [join(import.meta.dirname, "../harness/echo-server.js"), "20"] },
+    notes: { dataset: "notes.csv" },
+    apart: { module: "apart.mjs", isolation: "process" },
+  },
   admins: { ops: { token: ADMIN } },
   operators: { echo_write: { idempotency: { key: "input.text" }, cost: { usd: 1 }, concurrency: 64 } },
   skills: {
@@ -55,6 +68,13 @@ function workOn(gateway, client) {
       const { id } = await rest("operators/echo_lookup_3/call", gateway.token, { query, limit3: 1 }, [202]);
       await rest(`calls/${id}/reject`, ADMIN, {}, [200]);
     },
+    async (query) => {
+      const { id } = await rest("operators/echo_lookup_3/call", gateway.token, { query, limit3: 2 }, [202]);
+      await rest(`calls/${id}/approve`, ADMIN, {}, [200, 202]);
+      await client.call("toolkernel_status", { id, waitSeconds: 30 });
+    },
+    (text) => client.call("notes_search", { text: `note ${text.slice(-2)}` }),
+    (text) => client.call("apart_shout", { text }),
     () => rest("calls?operator=both&limit=20", ADMIN, undefined, [200]),
   ];
 }
@@ -62,7 +82,9 @@ function workOn(gateway, client) {
 const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).length;
 
 async function soak(store, seconds) {
-  const gateway = await toolkernel({ tools: 20, config: { ...config, ...store }, agent });
+  const folder = scratchFolder();
+  for (const [name, text] of Object.entries(FILES)) writeFileSync(join(folder, name), text);
+  const gateway = await toolkernel({ folder, config: { ...config, ...store }, agent });
   const client = await mcpClient(gateway);
   const work = workOn(gateway, client);
   let done = 0;
