@@ -142,8 +142,8 @@ const cases = (count, db) => ({
   ...Object.fromEntries(
     Object.entries({ "search, rare words": 10_000, "search, common words": 20 }).map(([name, rank]) => [
       name,
-      (n) => {
-        const words = [word(rank + (n % 20)), word(rank + 20 + (n % 20))];
+      () => {
+        const words = [0, 1].map(() => word(rank + below(rank)));
         return ["t_search", { text: words.join(" ") }, ...db.search(words)];
       },
     ]),
@@ -185,10 +185,10 @@ async function sized(server, count, { rounds, seconds }) {
   const client = await mcpClient(gateway);
   const rows = {};
   for (const [name, make] of Object.entries(cases(count, db))) {
-    const [, , select, from] = make(0);
+    const [tool, input, select, from, values] = make(0);
     const [page, total] = [select && db.prepare(select), from && db.prepare(`SELECT count(*) AS total ${from}`)];
     const direct = async (values) => ({ results: await page?.(values), ...(await total?.(values))?.[0] });
-    const [ours, theirs] = [await call(...make(0)), await direct(make(0)[4])];
+    const [ours, theirs] = [await call(tool, input), await direct(values)];
     if (ours.results?.length !== theirs.results?.length || (total && ours.total !== Number(theirs.total)))
       throw new Error(`${name} differs`);
     canned = ours;

@@ -122,6 +122,18 @@ describe.runIf(cluster)("SQLite and PostgreSQL", () => {
     expect(contractIn(postgres)).toEqual(contractIn(sqlite));
   });
 
+  test("rank alike where most rows have only the common words of a text", async () => {
+    // Words as frequent as Zipf's law has it.
+    const word = fc.noBias(fc.nat(1000)).map((share) => `w${"bcd"[share % 3]}${"z".repeat(30 ** (share / 1000))}`);
+    const words = (most) => fc.array(word, { minLength: 1, maxLength: most }).map((all) => all.join(" "));
+    const rows = fc.sample(fc.noBias(words(10)), { seed, numRuns: 3000 }).map((note, id) => ({ id, note }));
+    const { same } = await onBoth(rows);
+    const narrow = fc.constantFrom({ id: { lt: 30 } }, { id: { gt: 1000 } });
+    const input = fc.record({ text: words(8), where: narrow, limit }, { requiredKeys: ["text"] });
+    const property = fc.asyncProperty(input, async (asked) => void (await same("search", { ...asked })));
+    await fc.assert(property, { seed, numRuns: 100, unbiased: true });
+  });
+
   test("page through the same rows", async () => {
     const both = await onBoth(rowsFrom(seed));
     async function pages({ data }, cursor) {

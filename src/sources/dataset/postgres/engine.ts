@@ -29,7 +29,7 @@ import type { Stored } from "./layout.ts";
 import { findPgvector } from "./pgvector.ts";
 import type { Tasks } from "./process.ts";
 import { count, query, viewIn } from "./reader.ts";
-import { search } from "./search.ts";
+import { TextSearch } from "./search.ts";
 import { type Ask, Server, untilAborted } from "./server.ts";
 import { similar } from "./similar.ts";
 import { sweep } from "./sweep.ts";
@@ -42,6 +42,7 @@ const DAY_MS = 86_400_000;
 
 interface Served {
   stored: Stored;
+  text: TextSearch;
   /** Its entries in the catalog. */
   ids: Set<string>;
   vectors?: { passages: Passages; graphed: boolean };
@@ -91,7 +92,8 @@ export class PostgresEngine implements Engine {
     try {
       const { id, description } = await this.#track(this.#catalog.once("rows", load.key, making, report, signal));
       const known = this.#served.find(({ stored }) => stored.id === id);
-      const served = known ?? { stored: { id, ...description }, ids: new Set([id]), calls: 0 };
+      const stored = { id, ...description };
+      const served = known ?? { stored, text: new TextSearch(stored), ids: new Set([id]), calls: 0 };
       this.#served = [...this.#served.filter((other) => other !== served), served];
       return served.stored.snapshot;
     } finally {
@@ -123,7 +125,7 @@ export class PostgresEngine implements Engine {
     const answers: { [Each in keyof Requests]: (request: Requests[Each]) => Promise<Found> } = {
       query: (asked) => query(ask, stored, asked),
       count: (asked) => count(ask, stored, asked),
-      search: (asked) => search(ask, stored, asked),
+      search: (asked) => served.text.find(ask, asked),
       similar: (asked) => (vectors ? similar(ask, stored, vectors, asked) : Promise.reject(gone())),
     };
     served.calls++;

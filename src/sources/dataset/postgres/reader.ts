@@ -1,6 +1,6 @@
 // Answers exact requests from one snapshot's tables.
 
-import type { Value, View } from "../columns.ts";
+import type { Condition, Value, View } from "../columns.ts";
 import type { Found, Requests } from "../engine.ts";
 import { column, fromFor, groupsIn, groupsSql, orderFor, totalFrom } from "../sql.ts";
 import { rowsIn, type Stored } from "./layout.ts";
@@ -22,10 +22,22 @@ function matching(ask: Ask, stored: Stored, { view, where }: Requests["query" | 
 export async function query(ask: Ask, stored: Stored, request: Requests["query"]): Promise<Found> {
   const { select, orderBy, offset, limit } = request;
   const { from, values, count } = matching(ask, stored, request);
-  const order = orderFor(orderBy, stored.filled);
-  const rows = await ask(`SELECT ${select.map(column).join()} ${from} ${order} LIMIT ${limit} OFFSET ?`, {
-    values: [...values, offset],
-  });
+  const page = (from: string, filled: number[], values: Value[]) =>
+    ask(`SELECT ${select.map(column).join()} ${from} ${orderFor(orderBy, filled)} LIMIT ${limit} OFFSET ?`, {
+      values: [...values, offset],
+    });
+  // An index, read backwards, has the nulls first. They belong last, so a full page of other rows is the right one.
+  const [first] = orderBy;
+  if (first?.descending && !stored.filled.includes(first.place)) {
+    const valued: Condition = { test: "not", of: { test: "null", place: first.place } };
+    const narrower = matching(ask, stored, {
+      ...request,
+      where: { test: "and", of: [valued, request.where ?? []].flat() },
+    });
+    const rows = await page(narrower.from, [...stored.filled, first.place], narrower.values);
+    if (rows.length === limit) return { rows, total: await count() };
+  }
+  const rows = await page(from, stored.filled, values);
   return { rows, total: totalFrom(rows, request) ?? (await count()) };
 }
 
