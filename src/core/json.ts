@@ -189,7 +189,7 @@ function roomAfter(value: unknown, depth: number, room: number): number {
   if (typeof value !== "object" || value === null) return room;
   if (depth === 0) return TOO_DEEP;
   // What has a `toJSON` may be written as anything.
-  const counts = !("toJSON" in value);
+  const counts = room !== Number.POSITIVE_INFINITY && !("toJSON" in value);
   let left = counts ? room : Number.POSITIVE_INFINITY;
   for (const item of Array.isArray(value) ? value : Object.values(value)) {
     left = roomAfter(item, depth - 1, item === undefined ? left : left - 1);

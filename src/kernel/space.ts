@@ -4,7 +4,6 @@ import { messageOf, RequestError } from "../core/failure.ts";
 import type { JournalFilter } from "../core/journal.ts";
 import { didYouMean } from "../core/names.ts";
 import type { Listing } from "../core/operator.ts";
-import { pacer } from "../core/pace.ts";
 import { type OperatorStatus, operatorStatus } from "../core/settings.ts";
 import { AgentHandle } from "./agent.ts";
 import type { ActivitySpan, Agent, Approval, Decision, Space, SpaceEvents, StopTarget, Worker } from "./api.ts";
@@ -167,10 +166,10 @@ export abstract class SpaceHandle implements Space {
   }
 
   async approvalIds(): Promise<string[]> {
-    const [ids, now, pace] = [[] as string[], this.#runtime.clock(), pacer()];
+    const now = this.#runtime.clock();
+    const ids: string[] = [];
     for await (const { state, approval, entry } of allOpenCalls(this.#runtime)) {
       if (state === "approval" && (approval?.expiresAt ?? 0) > now) ids.push(entry.id);
-      await pace();
     }
     return ids;
   }

@@ -8,6 +8,7 @@ import { Failure } from "../core/failure.ts";
 import { type JsonObject, keepExact } from "../core/json.ts";
 import type { Paused, Result, RunContext } from "../core/operator.ts";
 import type { Ok, Outcome, Pending, Unknown } from "../core/outcome.ts";
+import { pacer } from "../core/pace.ts";
 import { attempt, type Calls, type Ending, type StepError, stepError, unevaluated } from "./attempts.ts";
 import type { Callee, Program, Step } from "./program.ts";
 import { inputFor } from "./recipe.ts";
@@ -121,6 +122,8 @@ class Run implements Calls {
     const all = items;
     const results: unknown[] = [];
     let [next, ended, reached] = [0, 0, 0];
+    // Reads that run in this process never wait, and would keep every other caller out until the last item.
+    const pace = pacer();
     // A worker that meets a failure or a wait takes no more items, so one worker keeps writes in order.
     const work = async () => {
       while (next < all.length) {
@@ -134,6 +137,7 @@ class Run implements Calls {
         if (!this.#settle(step, name, index, ending)) return;
         reached = Math.max(reached, index + 1);
         this.#advance(1 / all.length, `${step.id} ${++ended} of ${all.length}`);
+        await pace();
       }
     };
     await Promise.all(Array.from({ length: Math.min(step.concurrency, all.length) }, work));

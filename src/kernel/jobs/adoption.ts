@@ -2,6 +2,7 @@
 // Any process can do this much, since it runs nothing: it only leaves calls ready for one that has their operators.
 
 import type { JournalEntry } from "../../core/journal.ts";
+import { pacer } from "../../core/pace.ts";
 import type { StoreTransaction } from "../../store/batch.ts";
 import type { Runtime } from "../runtime.ts";
 import { leases } from "../state/lease.ts";
@@ -9,13 +10,15 @@ import { type OpenCall, openCalls, steps } from "../state/tables.ts";
 import { park, withEvent } from "../state/transitions.ts";
 import { endCall } from "./cancel.ts";
 
-const PAGE = 1000;
+const PAGE = 250;
 
 export async function* allOpenCalls({ store }: Runtime): AsyncGenerator<OpenCall> {
+  const pace = pacer();
   for (let after: string | undefined = ""; after !== undefined; ) {
     const rows: { id: string; value: OpenCall }[] = await store.list(openCalls, { after, limit: PAGE });
     for (const { value } of rows) yield value;
     after = rows[PAGE - 1]?.id;
+    await pace();
   }
 }
 

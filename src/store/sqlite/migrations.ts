@@ -18,12 +18,13 @@ const MIGRATIONS = [
      resource TEXT, parent TEXT, conversation TEXT, entry TEXT NOT NULL
    );
    CREATE UNIQUE INDEX calls_by_id ON calls (space, id);
-   CREATE INDEX calls_by_agent ON calls (space, agent, id);
-   CREATE INDEX calls_by_operator ON calls (space, operator, id);
+   -- A column after id lets a query pass over the calls that it does not want without reading their rows.
+   CREATE INDEX calls_by_agent ON calls (space, agent, id, status);
+   CREATE INDEX calls_by_operator ON calls (space, operator, id, status);
    CREATE INDEX calls_by_status ON calls (space, status, id) WHERE status <> 'ok';
-   CREATE INDEX calls_by_operator_agent ON calls (space, operator, agent, id);
+   CREATE INDEX calls_by_operator_agent ON calls (space, operator, agent, id, status);
    CREATE INDEX calls_by_status_agent ON calls (space, status, agent, id) WHERE status <> 'ok';
-   CREATE INDEX calls_by_status_operator ON calls (space, status, operator, id) WHERE status <> 'ok';
+   CREATE INDEX calls_by_status_operator ON calls (space, status, operator, id, agent) WHERE status <> 'ok';
    CREATE INDEX calls_by_resource ON calls (space, resource, id) WHERE resource IS NOT NULL;
    CREATE INDEX calls_by_parent ON calls (space, parent, id) WHERE parent IS NOT NULL;
    CREATE INDEX calls_by_conversation ON calls (space, conversation, id) WHERE conversation IS NOT NULL;
