@@ -41,8 +41,7 @@ export function SignIn({ notice }: { notice: string | undefined }) {
           Sign in
         </button>
         <small class="dim">
-          Admins are named under <code>admins</code> in the config. <code>toolkernel token create --admin NAME</code>{" "}
-          makes a token for one.
+          <code>toolkernel init</code> puts one in <code>.env</code>. <code>toolkernel token create --admin NAME</code> makes another, for an admin that the config names under <code>admins</code>.
         </small>
       </form>
     </main>

@@ -62,9 +62,9 @@ test.each([
     "trusted: true",
   ],
   ["the same, behind a flag", "sources:\n  files:\n    command: x\n    args: [--root=..]", 4, "trusted: true"],
-  ["a repeated key in braces", "agents:\n  a: { allow: [look], allow: [pay] }", 2, "unique"],
+  ["a repeated key in braces", "agents:\n  a: { allow: [look], allow: [pay] }", 2, "allow is already on line 2"],
   ["an alias above its anchor", "agents:\n  a: *b\n  b: &b {}", 2, "YAML alias"],
-  ["a repeated key", "agents:\n  a: {}\n  a: {}", 3, "unique"],
+  ["a repeated key", "agents:\n  a: {}\n  a: {}", 3, "a is already on line 2"],
   ["an unquoted variable", "agents:\n  a: { token: ${A} }", 2, "in quotes"],
   ["an unquoted pattern", "agents:\n  a:\n    deny: [*_delete]", 3, "in quotes"],
 ])("%s is a load error with its line and the fix", async (_, yaml, line, fix) => {

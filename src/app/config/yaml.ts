@@ -62,8 +62,13 @@ export function readConfigFile(path: string, shown: string): ConfigFile {
     const byKey = new Map<string, Pair>();
     for (const pair of items) {
       if (!isScalar(pair.key) || typeof pair.key.value === "symbol") continue;
-      if (byKey.has(String(pair.key.value))) throw failAt("Map keys must be unique", pair.key.range?.[0] ?? 0);
-      byKey.set(String(pair.key.value), pair);
+      const key = String(pair.key.value);
+      const first = byKey.get(key)?.key;
+      if (isScalar(first)) {
+        const [before, here] = [first, pair.key].map(({ range }) => lines.linePos(range?.[0] ?? 0).line);
+        throw fail(`${key} is already on line ${before}. Make the two into one.`, here);
+      }
+      byKey.set(key, pair);
     }
     return byKey;
   };
