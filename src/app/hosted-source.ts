@@ -92,7 +92,10 @@ export class HostedSource {
       if (this.#closed || (!offer && isOwn(this.settings))) return;
       let offered: readonly Offered[];
       if (!offer)
-        offered = (await pins.stored(this.name)).map((stored) => ({ operator: { ...stored, run: this.#refuse } }));
+        offered = (await pins.stored(this.name)).map((pin) => ({
+          operator: { ...pin, run: this.#refuse },
+          stored: true,
+        }));
       else if (isOwn(this.settings)) offered = offer.operators.map((operator) => ({ operator }));
       else offered = await pins.review(this.name, offer.operators.map(this.#scrubbed));
       if (offer || offered.length > 0)

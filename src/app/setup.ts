@@ -12,7 +12,14 @@ import type { Embedder } from "../core/source.ts";
 import { readEntry, readJournal } from "../kernel/journal.ts";
 import { referenceProblems } from "../kernel/registry/references.ts";
 import type { SourceProfile } from "../kernel/registry/registered.ts";
-import { type Arrangement, BUILT_IN, CODE, type Derivation, type Registry } from "../kernel/registry/registry.ts";
+import {
+  type Arrangement,
+  BUILT_IN,
+  CODE,
+  type Derivation,
+  doorNamesOf,
+  type Registry,
+} from "../kernel/registry/registry.ts";
 import { openPlans, type Plans } from "../plans/plans.ts";
 import { openSkills, type Skills } from "../skills/skills.ts";
 import type { LoadedSpace } from "./config/load.ts";
@@ -58,6 +65,7 @@ async function loadErrors(setup: Setup, { pins, runtime }: Grounds): Promise<Pro
   for (const [source, { settings }] of setup.sources) {
     const tools = [...setup.trial.withheld(source), ...(isOwn(settings) ? [] : await pins.stored(source))];
     for (const { name } of tools) excused.add(portableName(settings.prefix === false ? name : `${source}_${name}`));
+    if (!isOwn(settings)) for (const door of doorNamesOf(source)) excused.add(door);
   }
   for (const { missing = "" } of problems) {
     if (excused.has(missing))

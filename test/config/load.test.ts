@@ -7,6 +7,7 @@ import { configJsonSchema } from "../../src/app/config/schema.ts";
 import { ConfigError, loadKernel } from "../../src/index.ts";
 import { codeOf, latch, read, write } from "../support/kernel.ts";
 import { root, scratch } from "../support/paths.ts";
+import { official } from "../support/servers.ts";
 
 const amount = { type: "object", properties: { amount: { type: "number" } } };
 const operators = [read("look", () => "seen"), write("pay", undefined, { input: amount })];
@@ -118,6 +119,18 @@ test("a source that is down is no load error, and what refers to it waits", asyn
     "unavailable",
     "ok",
   ]);
+});
+
+test("a grant of a server's resources is no load error once its tools are pinned, and it is down or has none", async () => {
+  const [folder, logs] = [scratch(), []];
+  const options = { folder, startMs: 60_000, log: ({ message }) => logs.push(message) };
+  const config = (s) => JSON.stringify({ sources: { s }, agents: { a: { allow: ["s_resources", "s_prompts"] } } });
+  const up = await load(config(official("memory")), options);
+  expect(up.agent().list()).toContainEqual(expect.objectContaining({ name: "s_resources" }));
+  expect(logs).toContain("The config names s_prompts, which its source does not offer at present.");
+  await up.close();
+  const down = await load(config({ command: "./no-such-program" }), options);
+  expect(codeOf(await down.agent().call("s_resources", { method: "resources/list" }))).toBe("unavailable");
 });
 
 test("a store is refused under another encryption key, since its keys would look unused", async () => {
