@@ -6,6 +6,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
+import { exampleConfigs } from "../docs/pages.ts";
 import { exampleWith } from "../docs/trials.ts";
 import { root, scratch } from "../support/paths.ts";
 
@@ -87,9 +88,18 @@ describe.runIf(process.env.TOOLKERNEL_TEST_PACKAGING)("installed outside the che
     expect(await sh(app, process.execPath, "main.js")).toBe("42\n");
 
     await sh(app, "sh", "-c", exampleWith("docs/telemetry.md", "npm install"));
-    await sh(app, process.execPath, "node_modules/toolkernel/dist/telemetry/otlp.js");
+    const otlp = 'import { exportSpans } from "./node_modules/toolkernel/dist/telemetry/otlp.js";';
+    await sh(
+      app,
+      process.execPath,
+      "--input-type=module",
+      "-e",
+      `${otlp} await (await exportSpans("1", console.log)).close();`,
+    );
 
-    const absent = Object.values(exports).filter((file) => !existsSync(join(app, "node_modules/toolkernel", file)));
+    const absent = [...Object.values(exports), ...exampleConfigs].filter(
+      (file) => !existsSync(join(app, "node_modules/toolkernel", file)),
+    );
     expect(absent).toEqual([]);
   });
 });
