@@ -12,10 +12,10 @@ const { values, positionals } = parseArgs({
 const suites = readdirSync(new URL("suites", import.meta.url))
   .filter((file) => file.endsWith(".js"))
   .map((file) => file.slice(0, -3));
-// The soak alone takes ten minutes, so it runs only when it is named.
-const chosen = (positionals.length > 0 ? positionals : suites.filter((name) => name !== "soak")).map((text) =>
-  text.split(":"),
-);
+// The soak and the scale suite take minutes each, so they run only when they are named.
+const chosen = (
+  positionals.length > 0 ? positionals : suites.filter((name) => name !== "soak" && name !== "scale")
+).map((text) => text.split(":"));
 const [rounds, seconds] = [Number(values.rounds), Number(values.seconds)];
 
 const unknown = chosen.find(([name]) => !suites.includes(name));

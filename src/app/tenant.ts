@@ -257,8 +257,9 @@ export class TenantHandle extends SpaceHandle implements Tenant {
     const before = this.#setup;
     for (const [name, source] of setup.sources) {
       // One that was kept has gone on offering to the real registry.
-      if (source.registry === runtime.registry)
-        setup.trial.offer(name, runtime.registry.offerOf(name), runtime.registry.withheld(name));
+      const offered = runtime.registry.offerOf(name);
+      if (source.registry === runtime.registry && offered !== setup.trial.offerOf(name))
+        setup.trial.offer(name, offered, runtime.registry.withheld(name));
       source.registry = runtime.registry;
     }
     for (const [name, source] of before.sources) {

@@ -97,6 +97,16 @@ test("a deprecated operator answers with a warning, and a disabled one leaves th
   expect([codeOf(await agent.call("getUser")), changes]).toEqual(["ok", 3]);
 });
 
+test("a change of status is no news to an agent that lacks the operator, and outlasts a reload", async () => {
+  const config = { operators, agents: { a: { allow: ["listUsers"] }, b: { allow: ["*"] } } };
+  const kernel = await openKernel(config);
+  const listed = kernel.agent("a").list();
+  await kernel.setStatus("getUser", "disabled");
+  expect(kernel.agent("a").list()).toBe(listed);
+  await kernel.reload(config);
+  expect(codeOf(await kernel.agent("b").call("getUser"))).toBe("denied");
+});
+
 test("an agent with a search catalog finds, reads and calls its tools through three built-in ones", async () => {
   const agent = await agentWith({ allow: ["getUser", "listUsers"], catalog: "search" });
   expect(agent.tools().map(({ name }) => name)).toEqual(

@@ -2,14 +2,13 @@
 // schema, and the whole is kept, encrypted, for that caller to read a page at a time.
 
 import { RequestError } from "../../core/failure.ts";
-import { isObject, keepExact, stringifyJson } from "../../core/json.ts";
+import { isObject, keepExact, stringifyJson, textOf } from "../../core/json.ts";
 import type { Ok, Outcome } from "../../core/outcome.ts";
 import { table } from "../../core/records.ts";
 import { formatSize } from "../../core/units.ts";
 import type { ResultPage } from "../api.ts";
 import type { Caller } from "../policy/caller.ts";
 import type { Runtime } from "../runtime.ts";
-import { textOf } from "./previews.ts";
 
 const pageTable = table<{ agent: string; worker?: string; pages: number; text: string }>("page");
 const KEPT_MS = 86_400_000;

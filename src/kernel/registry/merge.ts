@@ -26,7 +26,8 @@ export class SettingsTable {
 
   /** The keys that apply to `name`, weakest first. */
   keysFor(name: string): string[] {
-    const keys = this.#index.fitting(name).map((place) => this.#patterns[place] as string);
+    const keys =
+      this.#patterns.length === 0 ? [] : this.#index.fitting(name).map((place) => this.#patterns[place] as string);
     return Object.hasOwn(this.#settings, name) ? [...keys, name] : keys;
   }
 

@@ -1,6 +1,7 @@
 // The one namespace of operators. Sources offer theirs; skills and plans are derived from what is there. Every
 // change builds the whole map anew and swaps it in, so a call in flight keeps the operator that it found.
 
+import { isDeepStrictEqual } from "node:util";
 import type { Problem } from "../../core/failure.ts";
 import { hashedName, portableName } from "../../core/names.ts";
 import type { Catalog, Listing, Operator } from "../../core/operator.ts";
@@ -47,6 +48,9 @@ function namesFor(source: string, { prefix = true }: SourceProfile, offered: rea
   );
 }
 
+type Entries = ReadonlyMap<string, Registered>;
+const NONE: Entries = new Map();
+
 export class Registry implements Catalog {
   /** Clashes of names, and what is wrong with derived operators. */
   problems: Problem[] = [];
@@ -73,24 +77,29 @@ export class Registry implements Catalog {
 
   /** `offers` replaces those of the sources that it names, in the same step. */
   arrange(arrangement: Arrangement, offers: Registry = this): void {
+    const tried = offers.#arrangement === arrangement && offers.#overrides === this.#overrides;
     this.#arrangement = arrangement;
     this.table = new SettingsTable(arrangement.operators);
-    const kept = [...offers.#offers].filter(([source]) => arrangement.sources.has(source));
+    const arranged = [...offers.#offers].filter(([source]) => arrangement.sources.has(source));
     this.#offers.clear();
-    for (const [source, offer] of kept) this.#offers.set(source, offer);
-    this.#rebuild(false);
+    for (const [source, offer] of arranged) this.#offers.set(source, offer);
+    this.#rebuild(tried ? offers.#entries : NONE);
   }
 
   offer(source: string, offered: readonly Offered[] | undefined, withheld: readonly Withheld[] = []): void {
     if (offered) this.#offers.set(source, { offered, withheld });
     else this.#offers.delete(source);
-    if (this.#arrangement.sources.has(source)) this.#rebuild(true);
+    if (this.#arrangement.sources.has(source)) this.#rebuild(this.#entries);
   }
 
   /** Settings that admins have laid over the config's. */
   override(overrides: ReadonlyMap<string, OperatorSettings>): void {
+    const kept = new Map(this.#entries);
+    for (const name of [...this.#overrides.keys(), ...overrides.keys()]) {
+      if (!isDeepStrictEqual(this.#overrides.get(name), overrides.get(name))) kept.delete(name);
+    }
     this.#overrides = overrides;
-    this.#rebuild(false);
+    this.#rebuild(kept);
   }
 
   find(name: string): Registered | undefined {
@@ -145,32 +154,27 @@ export class Registry implements Catalog {
     return () => this.#listeners.delete(listener);
   }
 
-  #rebuild(sameSettings: boolean): void {
+  /** `kept` has entries that were made under the present settings, and stand while their operators do. */
+  #rebuild(kept: Entries): void {
     const before = this.#entries;
     this.#entries = new Map();
     this.#clashes = new Map();
     this.problems = [];
     for (const [source, profile] of this.#arrangement.sources) {
-      this.#place(source, profile, this.#offers.get(source)?.offered ?? [], before, sameSettings);
+      this.#place(source, profile, this.#offers.get(source)?.offered ?? [], before, kept);
     }
     for (const [source, derive] of this.#arrangement.derived) {
       this.#sorted = undefined;
       const { operators, problems } = derive(this);
       this.problems.push(...problems);
       const offered = operators.map((operator) => ({ operator }));
-      this.#place(source, { prefix: false, code: true }, offered, before, false);
+      this.#place(source, { prefix: false, code: true }, offered, before, NONE);
     }
     this.#sorted = undefined;
     for (const listener of this.#listeners) listener();
   }
 
-  #place(
-    source: string,
-    profile: SourceProfile,
-    offered: readonly Offered[],
-    before: ReadonlyMap<string, Registered>,
-    sameSettings: boolean,
-  ): void {
+  #place(source: string, profile: SourceProfile, offered: readonly Offered[], before: Entries, kept: Entries): void {
     const names = namesFor(source, profile, offered);
     const waiting = new Map<string, Offered>();
     offered.forEach((each, index) => {
@@ -197,9 +201,9 @@ export class Registry implements Catalog {
       if (!each) return this.get(name);
       waiting.delete(name);
       const { operator, held } = each;
-      let registered = before.get(name);
+      let registered = kept.get(name);
       const unchanged = registered?.operator === operator && registered.placement.held === held && !operator.uses;
-      if (!registered || !sameSettings || !unchanged) {
+      if (!registered || !unchanged) {
         const override = this.#overrides.get(name);
         const isUsual = !override && this.table.keysFor(name).length === 0;
         let settings = isUsual ? usual.get(operator.settings) : undefined;
