@@ -53,7 +53,7 @@ test("writes are sent only when asked for, by name, and never past the stop swit
 
 test("a live write is on record before it is sent, and keeps within the Space's budgets", async () => {
   const recorded = [];
-  const run = async (_, { id }) => recorded.push((await kernel.records.entry(id))?.status);
+  const run = async (_, { id }) => recorded.push((await kernel.entry(id)).status);
   const input = { type: "object", properties: { note: { type: "string" } } };
   const operators = [write("pay", run, { input, cost: { usd: 1 } })];
   const kernel = await openKernel({ operators, budgets: [{ unit: "usd", limit: 2 }] });

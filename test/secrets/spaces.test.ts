@@ -101,6 +101,8 @@ const NOT_SWEPT = {
   demo: "it runs on a config of its own",
   serve: "it serves every Space, and is what the sweep of routes runs against",
   "move-store": "it copies the whole store, for whoever runs the gateway",
+  "key add": "the master key belongs to the whole store, and to whoever runs the gateway",
+  "key retire": "as key add",
   login: "it waits for a browser, and has a test of its own below",
 };
 
