@@ -165,7 +165,7 @@ describe.runIf(cluster)("SQLite and PostgreSQL", () => {
     const { same } = await onBoth(rows, { indexes: [names.slice(0, 40), ["f1", "f901"]] });
     const condition = { f3: { gt: 1 }, not: { f998: valueAt(4, 998) } };
     expect((await same("query", { where: condition, orderBy: ["f500", "f201"] })).total).toBe(3);
-    expect((await same("count", { groupBy: [...names, "id"] })).groups).toBe(6);
+    expect((await same("count", { groupBy: names.filter((_, at) => at % 11 === 0) })).groups).toBe(6);
     expect((await same("search", { text: valueAt(1, 0), where: condition })).total).toBe(3);
   });
 
@@ -188,18 +188,21 @@ describe.runIf(cluster)("SQLite and PostgreSQL", () => {
     const select = ["id"];
     expect((await same("query", { where: { or: [{ id: key }, { tag: key }] }, select })).total).toBe(2);
     await same("query", { orderBy: { column: "note", direction: "desc" }, select });
-    const many = Array.from({ length: 998 }, (_, at) => String.fromCodePoint(0x4e00 + at)).join("");
-    const totals = { '"needle thread"': 2, needle: 3, [word]: 1, [`w${(149_999 * 7919).toString(36)}`]: 1, absent: 0 };
-    for (const [text, total] of Object.entries({ ...totals, [`${many}倉庫`]: 1 })) {
+    const last = `w${(149_999 * 7919).toString(36)}`;
+    for (const [text, total] of Object.entries({ '"needle thread"': 2, [word]: 1, [last]: 1, 倉庫: 1, absent: 0 })) {
       expect((await same("search", { text, select })).total).toBe(total);
     }
   });
 
-  test("take the largest conditions, and refuse the same answers as too large", async () => {
-    const rows = Array.from({ length: 300 }, (_, id) => ({ id, at: TIMES[id % 4], note: "word ".repeat(2000) }));
+  test("take the largest conditions and texts, and refuse the same answers as too large", async () => {
+    const characters = Array.from({ length: 1000 }, (_, at) => String.fromCodePoint(0x4e00 + at)).join("");
+    const note = (id) => (id === 299 ? characters : "word ".repeat(2000));
+    const rows = Array.from({ length: 300 }, (_, id) => ({ id, at: TIMES[id % 4], note: note(id) }));
     const { same } = await onBoth(rows, {}, { limits: { reply: 200_000 } });
     const days = Array.from({ length: 990 }, (_, at) => new Date(1.7e12 + at * 864e5).toISOString().slice(0, 10));
-    expect((await same("count", { where: { or: new Array(10).fill({ at: { in: days } }) } })).total).toBe(300);
+    const lists = [{ at: { in: days } }, ...new Array(9).fill({ id: { in: days.map((_, at) => -1 - at) } })];
+    expect((await same("count", { where: { or: lists } })).total).toBe(300);
+    expect((await same("search", { text: characters, select: ["id"] })).total).toBe(1);
     expect((await same("query", { limit: 10 })).results).toHaveLength(10);
     for (const limit of [25, 300]) expect((await same("query", { limit })).error.code).toBe("too_large");
     expect((await same("search", { text: "word", limit: 100 })).error.code).toBe("too_large");

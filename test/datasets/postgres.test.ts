@@ -14,6 +14,7 @@ import { sql } from "../support/postgres.js";
 import { postgresForFile } from "../support/stores.ts";
 
 const cluster = await postgresForFile({ pgvector: true });
+const plain = await postgresForFile();
 
 const numbered = (count) => `id,note\n${Array.from({ length: count }, (_, id) => `${id},late\n`).join("")}`;
 const sourceOf = (kernel) => kernel.sources().find(({ name }) => name === "t");
@@ -217,3 +218,17 @@ describe.runIf(cluster)("datasets on PostgreSQL", () => {
     expect(logged.join()).not.toContain("open-sesame");
   });
 });
+
+test.runIf(plain)(
+  "on a server without pgvector the other tools work, and the source says what to install",
+  async ({ skip }) => {
+    const store = await plain.newDatabase();
+    skip((await sql(store, "SELECT FROM pg_available_extensions WHERE name = 'vector'")).length > 0, "it has pgvector");
+    const { kernel, data, ids } = await openDataset(TICKETS, {}, { store, embedder: (await toyEndpoint()).settings });
+    expect(await ids("query", { orderBy: { column: "amount", direction: "desc" }, limit: 2 })).toEqual([5, 4]);
+    expect((await data("count", { groupBy: "team" })).groups).toBe(2);
+    expect(await ids("search", { text: '"late refund" package' })).toEqual([5]);
+    const reason = expect.stringMatching(/does not have the pgvector extension\. Install it.*CREATE EXTENSION vector/);
+    expect(sourceOf(kernel)).toMatchObject({ health: { state: "up" }, withheld: [{ name: "similar", reason }] });
+  },
+);

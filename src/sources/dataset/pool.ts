@@ -8,6 +8,8 @@ import { closed, type Report, type Stoppable } from "./engine.ts";
 import { InputError } from "./filter.ts";
 import type { Reply, Tasks } from "./tasks.ts";
 
+/** The variables that they do not inherit: the key, and a database's URL. */
+const PRIVATE = /^TOOLKERNEL_|=postgres(ql)?:\/\//i;
 const MOST_PROCESSES = 8;
 /** When every process has been at one task for this long and another task waits, one more is started. */
 const SLOW_MS = 25;
@@ -97,6 +99,7 @@ export class Pool<Known extends Tasks> {
   #start(): void {
     const child = fork(this.#program, this.#arguments, {
       execArgv: [],
+      env: Object.fromEntries(Object.entries(process.env).filter((variable) => !PRIVATE.test(variable.join("=")))),
       serialization: "advanced",
       stdio: ["ignore", "ignore", "inherit", "ipc"],
     });

@@ -4,6 +4,14 @@ import { sourceSettings } from "../../core/settings.ts";
 const text = z.string().min(1);
 const names = z.array(text).min(1);
 
+function isEncoding(name: string): boolean {
+  try {
+    return Boolean(new TextDecoder(name));
+  } catch {
+    return false;
+  }
+}
+
 const columnType = z.enum(["text", "integer", "number", "boolean", "date", "datetime", "json"]);
 export type ColumnType = z.output<typeof columnType>;
 
@@ -48,7 +56,10 @@ export const datasetSettings = z.strictObject({
     .default({})
     .describe('By agent: the rows and columns that it is limited to. "*" stands for every agent that is not named.'),
   format: z.enum(["csv", "json", "xlsx"]).optional().describe("By default, as the file's extension says."),
-  encoding: text.default("utf-8").describe("Such as windows-1252, shift_jis or utf-16le."),
+  encoding: text
+    .refine(isEncoding, "expected an encoding, such as utf-8, windows-1252 or utf-16le")
+    .default("utf-8")
+    .describe("Such as windows-1252, shift_jis or utf-16le."),
   delimiter: z.string().length(1).optional(),
   table: text.optional().describe("The sheet of a workbook, or the key of a JSON object, that holds the rows."),
   headerRow: z.int().min(0).max(1000).optional().describe("The row of column names, from 1; 0 when there is none."),

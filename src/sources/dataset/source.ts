@@ -162,7 +162,7 @@ class DatasetSource implements Source, Dataset {
     );
     const snapshot = await this.#engine.load({ key, settings, salt }, edition, this.#reporter(), signal);
     const embeds = this.#host.embedder && settings.similar !== false;
-    const lacking = embeds ? await this.#engine.lacksVectors?.() : undefined;
+    const lacking = embeds ? await this.#lacksVectors() : undefined;
     signal.throwIfAborted();
     this.#failures = 0;
     const changed = snapshot.key !== this.#snapshot?.key;
@@ -177,10 +177,15 @@ class DatasetSource implements Source, Dataset {
     this.#host.setHealth({ state: "up" });
   }
 
+  /** When the engine cannot say, it is taken to be as it was. */
+  async #lacksVectors(): Promise<string | undefined> {
+    return this.#engine.lacksVectors?.().catch(() => this.#lacking);
+  }
+
   /** Once an admin has mended what was lacking, `similar` is offered with no restart. */
   #awaitVectors(tries = 1): void {
     const look = async () => {
-      const lacking = await this.#engine.lacksVectors?.().catch(() => this.#lacking);
+      const lacking = await this.#lacksVectors();
       if (this.#closing.signal.aborted || this.#retry !== timer) return;
       if (lacking === this.#lacking) this.#awaitVectors(tries + 1);
       else void this.#refresh();

@@ -24,7 +24,7 @@ export function planViews(layout: Layout, settings: DatasetSettings): Pick<Snaps
       : (named(settings.similar, "similar") ?? searched.filter((column) => column !== id));
 
   const views = new Map<string, View>();
-  function viewFor(restriction: Restriction, path: string): number {
+  function numberFor(restriction: Restriction, path: string): number {
     const allowed = named(restriction.columns, `${path}.columns`) ?? columns;
     const hidden = named(restriction.hide, `${path}.hide`) ?? [];
     const shown = (column: Column) =>
@@ -49,10 +49,10 @@ export function planViews(layout: Layout, settings: DatasetSettings): Pick<Snaps
     views.set(key, view);
     return view.number;
   }
-  viewFor({}, "");
+  numberFor({}, "");
   const viewOf = Object.entries(settings.agents).map(([agent, restriction]): [string, number] => [
     agent,
-    viewFor(restriction, `agents.${agent}`),
+    numberFor(restriction, `agents.${agent}`),
   ]);
   return { views: [...views.values()], viewOf };
 }

@@ -6,6 +6,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Progress } from "../../../core/outcome.ts";
 import type { Report } from "../engine.ts";
+import { DatabaseFailure } from "./failure.ts";
 import { SCHEMA } from "./layout.ts";
 import type { Server } from "./server.ts";
 
@@ -85,12 +86,11 @@ export class Catalog {
     }
   }
 
-  /** Lets go of all other entries, and says whether there were any. */
-  async keepOnly(ids: readonly string[]): Promise<boolean> {
+  /** Lets go of all other entries. */
+  async keepOnly(ids: readonly string[]): Promise<void> {
     const others = [...this.#held].filter((id) => !ids.includes(id));
     for (const id of others) this.#held.delete(id);
     await Promise.all(others.map((id) => this.#release(id)));
-    return others.length > 0;
   }
 
   /** Holds them for longer. Of each kind, the last is the one that outlasts this node. */
@@ -109,9 +109,9 @@ export class Catalog {
   async #setUp(): Promise<void> {
     const [standing] = await this.#server.control<{ role: string; made: boolean; allowed: boolean }>(STANDING);
     if (!standing?.allowed) {
-      throw new Error(
-        `Its tables cannot be made in PostgreSQL, and an admin can see why.\nThe store's role may not create or use the schema ${SCHEMA}. Run \`CREATE SCHEMA ${SCHEMA} AUTHORIZATION ${standing?.role}\` as the database's owner, or make that role the schema's owner.`,
-      );
+      const fix = `Run \`CREATE SCHEMA ${SCHEMA} AUTHORIZATION ${standing?.role}\`, or make that role its owner.`;
+      const why = `The store's role may not create or use the schema ${SCHEMA}. ${fix}`;
+      throw new DatabaseFailure(why, "Its tables cannot be made in PostgreSQL, and an admin can see why.");
     }
     if (!standing.made) await this.#server.control(SET_UP);
   }
@@ -169,7 +169,7 @@ export class Catalog {
       return await this.#hold<Description>(", description = $2 WHERE id = $1", [id, JSON.stringify(description)]);
     } catch (error) {
       // Whoever takes over ends this node's connections, so the error may only be a sign of that.
-      await renew().catch(() => {});
+      await Promise.allSettled([renew(), this.#server.end(id)]);
       if (isLost) return undefined;
       await this.#release(id).catch(() => {});
       throw error;

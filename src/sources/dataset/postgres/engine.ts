@@ -1,5 +1,4 @@
-// Datasets on the store's PostgreSQL, made by one node and read by all. This side arranges the work, and holds in the
-// catalog what this node serves.
+// Datasets on the store's PostgreSQL, made by one node and read by all. This side arranges the work.
 
 import { mkdir, readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
@@ -25,29 +24,17 @@ import { Pool } from "../pool.ts";
 import { withSnippets } from "../text-query.ts";
 import { Catalog } from "./catalog.ts";
 import { DatabaseFailure } from "./failure.ts";
-import type { Stored } from "./layout.ts";
 import { findPgvector } from "./pgvector.ts";
 import type { Tasks } from "./process.ts";
 import { count, query, viewIn } from "./reader.ts";
-import { TextSearch } from "./search.ts";
 import { type Ask, Server, untilAborted } from "./server.ts";
+import { type Served, Serving } from "./serving.ts";
 import { similar } from "./similar.ts";
-import { sweep } from "./sweep.ts";
-import { makeCache, makeGraphs, makePassages, needsGraph, type Passages } from "./vectors.ts";
+import { makeCache, makeGraphs, makePassages, needsGraph } from "./vectors.ts";
 
-const TEND_MS = 30_000;
 /** In characters. Snippets of more text than this are made in another process. */
 const LITTLE_TEXT = 20_000;
 const DAY_MS = 86_400_000;
-
-interface Served {
-  stored: Stored;
-  text: TextSearch;
-  /** Its entries in the catalog. */
-  ids: Set<string>;
-  vectors?: { passages: Passages; graphed: boolean };
-  calls: number;
-}
 
 export class PostgresEngine implements Engine {
   readonly #url: string;
@@ -55,13 +42,10 @@ export class PostgresEngine implements Engine {
   readonly #server: Server;
   readonly #catalog: Catalog;
   readonly #pool = new Pool<Tasks>("postgres");
-  /** Claims connections for the work that no caller waits on. */
+  /** Claims connections for embedding, so that it takes none of the callers'. */
   readonly #background = {};
-  /** The present snapshot is the last. */
-  #served: Served[] = [];
+  readonly #serving: Serving;
   readonly #working = new Set<Promise<unknown>>();
-  readonly #tending = setInterval(() => this.#tend(1), TEND_MS).unref();
-  #sweeping: "idle" | "running" | "again" = "idle";
   #logged = "";
   #closed = false;
 
@@ -70,35 +54,21 @@ export class PostgresEngine implements Engine {
     this.#host = host;
     this.#server = Server.join(url);
     this.#catalog = new Catalog(this.#server, space, host.name);
+    this.#serving = new Serving(this.#server, this.#catalog, (error) =>
+      host.log.debug(`${host.name}: old tables are left for now. ${messageOf(error)}`),
+    );
   }
 
   async load(load: Load, origin: Origin, report: Report, signal: AbortSignal): Promise<Snapshot> {
     // Loads take turns as one claimant, so that a start with many datasets does not take a connection for each.
     const make = (id: string, report: Report, signal: AbortSignal) =>
-      this.#server.turn(this.#server, untilAborted(signal), async (stop) => {
-        const scratch = await this.#scratch(id);
-        try {
-          const file = await origin.file(scratch);
-          signal.throwIfAborted();
-          const built = await this.#pool.run("build", [this.#url, id, load, file], stop, report);
-          await origin.verify();
-          return built;
-        } finally {
-          await rm(scratch, { force: true });
-        }
-      });
-    const making = (id: string, report: Report, signal: AbortSignal) =>
-      make(id, report, signal).catch((error) => this.#server.end(id).then(() => Promise.reject(error)));
+      this.#server.turn(this.#server, untilAborted(signal), (stop) => this.#build(id, load, origin, report, stop));
     try {
-      const { id, description } = await this.#track(this.#catalog.once("rows", load.key, making, report, signal));
-      const known = this.#served.find(({ stored }) => stored.id === id);
-      const stored = { id, ...description };
-      const served = known ?? { stored, text: new TextSearch(stored), ids: new Set([id]), calls: 0 };
-      this.#served = [...this.#served.filter((other) => other !== served), served];
-      return served.stored.snapshot;
+      const { id, description } = await this.#track(this.#catalog.once("rows", load.key, make, report, signal));
+      this.#serving.add({ id, ...description });
+      return description.snapshot;
     } finally {
-      // A call that was planned on the snapshot before may not have reached the engine yet.
-      this.#tend(2);
+      if (!this.#closed) this.#serving.tidy();
     }
   }
 
@@ -148,13 +118,23 @@ export class PostgresEngine implements Engine {
   async close(): Promise<void> {
     if (this.#closed) return;
     this.#closed = true;
-    clearInterval(this.#tending);
     this.#server.dismiss(this);
     this.#server.dismiss(this.#background);
-    await this.#pool.close();
-    await Promise.allSettled([...this.#working, this.#catalog.keepOnly([])]);
-    await this.#catalog.keepOnly([]).catch(() => {});
+    await Promise.allSettled([this.#pool.close(), ...this.#working]);
+    await this.#serving.close();
     await this.#server.leave();
+  }
+
+  async #build(id: string, load: Load, origin: Origin, report: Report, stop: Stoppable) {
+    const scratch = await scratchFile(this.#host.cacheFolder, id);
+    try {
+      const file = await origin.file(scratch);
+      const built = await this.#pool.run("build", [this.#url, id, load, file], stop, report);
+      await origin.verify();
+      return built;
+    } finally {
+      await rm(scratch, { force: true });
+    }
   }
 
   async #embed(served: Served, embedder: Embedder, report: Report, signal: AbortSignal): Promise<void> {
@@ -194,7 +174,7 @@ export class PostgresEngine implements Engine {
 
   #servedAs(key: string): Served {
     if (this.#closed) throw closed();
-    const served = this.#served.findLast(({ stored }) => stored.snapshot.key === key);
+    const served = this.#serving.get(key);
     if (!served) throw gone();
     return served;
   }
@@ -220,42 +200,15 @@ export class PostgresEngine implements Engine {
     this.#working.add(work);
     return work.finally(() => this.#working.delete(work));
   }
+}
 
-  /** Lets go of all but the latest snapshots and those that calls are reading, and removes what nobody holds. */
-  #tend(latest: number): void {
-    if (this.#closed) return;
-    this.#served = this.#served.filter(({ calls }, at, all) => calls > 0 || at >= all.length - latest);
-    const ids = this.#served.flatMap((served) => [...served.ids]);
-    const tend = async () => {
-      await Promise.all([this.#catalog.renew(ids), this.#catalog.keepOnly(ids)]);
-      if (this.#sweeping !== "idle") this.#sweeping = "again";
-      else await this.#sweep();
-    };
-    tend().catch((error) =>
-      this.#host.log.debug(`${this.#host.name}: old tables are left for now. ${messageOf(error)}`),
-    );
+/** Where rows from a program are written, to be read as a file. What a killed process left is removed in time. */
+async function scratchFile(cacheFolder: string, id: string): Promise<string> {
+  const folder = join(cacheFolder, "loading");
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  for (const path of (await readdir(folder)).map((name) => join(folder, name))) {
+    const { mtimeMs } = await stat(path).catch(() => ({ mtimeMs: 0 }));
+    if (Date.now() - mtimeMs > DAY_MS) await rm(path, { force: true });
   }
-
-  async #sweep(): Promise<void> {
-    const ask = this.#server.askFor(this.#background, { onAbort: (stop) => this.#closed && stop(closed()) });
-    try {
-      do {
-        this.#sweeping = "running";
-        await sweep(this.#server, ask);
-      } while (this.#sweeping !== "running");
-    } finally {
-      this.#sweeping = "idle";
-    }
-  }
-
-  /** Where rows from a program are written, to be read as a file. What a killed process left is removed in time. */
-  async #scratch(id: string): Promise<string> {
-    const folder = join(this.#host.cacheFolder, "loading");
-    await mkdir(folder, { recursive: true, mode: 0o700 });
-    for (const path of (await readdir(folder)).map((name) => join(folder, name))) {
-      const { mtimeMs } = await stat(path).catch(() => ({ mtimeMs: 0 }));
-      if (Date.now() - mtimeMs > DAY_MS) await rm(path, { force: true });
-    }
-    return join(folder, `${id}.jsonl`);
-  }
+  return join(folder, `${id}.jsonl`);
 }

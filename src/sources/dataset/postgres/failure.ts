@@ -8,7 +8,7 @@ import { Failure, messageOf } from "../../../core/failure.ts";
 const UNAVAILABLE = /^(08|28|3D|53|57P)/;
 
 /** The SQLSTATE of an error that the server reported. */
-export function stateOf(thrown: unknown): string | undefined {
+function stateOf(thrown: unknown): string | undefined {
   if (thrown instanceof pg.DatabaseError) return thrown.code;
   return thrown instanceof Error ? stateOf(thrown.cause) : undefined;
 }
@@ -16,11 +16,11 @@ export function stateOf(thrown: unknown): string | undefined {
 export class DatabaseFailure extends Failure {
   override readonly cause: unknown;
 
-  constructor(cause: unknown) {
+  constructor(cause: unknown, forAgents?: string) {
     const state = stateOf(cause);
     const down = state === undefined || UNAVAILABLE.test(state);
     const what = down ? "PostgreSQL is not available at present." : `PostgreSQL reported the error ${state}.`;
-    super(`${what}\n${messageOf(cause)}`, { code: down ? "unavailable" : "tool_error" });
+    super(`${forAgents ?? what}\n${messageOf(cause)}`, { code: down ? "unavailable" : "tool_error" });
     this.cause = cause;
   }
 

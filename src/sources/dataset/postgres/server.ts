@@ -60,19 +60,23 @@ export class Server {
   /** Runs `work` when `claimant` may have one more connection. `stop` tells it that its answer is not wanted. */
   turn<Result>(claimant: object, until: Stoppable, work: (stop: Stoppable) => Promise<Result>): Promise<Result> {
     let onStop: ((reason: Error) => void) | undefined;
-    let stopped = false;
+    let stopped: Error | undefined;
+    const onAbort: Stoppable["onAbort"] = (listener) => {
+      onStop = listener;
+      if (stopped) listener(stopped);
+    };
     return new Promise((resolve, reject) => {
       const end = this.#turns.take(claimant, () =>
         queueMicrotask(async () => {
           if (stopped) return;
-          await work({ onAbort: (listener) => (onStop = listener) }).then(resolve, reject);
+          await work({ onAbort }).then(resolve, reject);
           this.#stops.delete(stop);
           end();
         }),
       );
       const stop = (reason: Error) => {
         if (!this.#stops.delete(stop)) return;
-        stopped = true;
+        stopped = reason;
         reject(reason);
         onStop?.(reason);
         end();

@@ -10,8 +10,8 @@ import { encoded } from "./pgvector.ts";
 import type { Ask, Asking } from "./server.ts";
 import { changedLength, needsGraph, type Passages } from "./vectors.ts";
 
-/** How many candidates the graph keeps. Only the nearer half are taken, since it misses many among the rest. */
-const WIDTHS = [300, 1000];
+/** How many candidates the graph keeps. Only the nearest third are taken, since it misses many among the rest. */
+const WIDTHS = [300, 999];
 
 export async function similar(
   ask: Ask,
@@ -44,10 +44,12 @@ export async function similar(
 
   if (graphed && needsGraph(held)) {
     const half = `${schema}.halfvec(${held.length})`;
-    for (const width of WIDTHS.filter((each) => each >= 10 * limit)) {
-      const near = `${distances} ORDER BY vector::${half} ${to}::${half} LIMIT ${width / 2}`;
+    for (const width of WIDTHS.filter((each) => each >= 9 * limit)) {
+      const near = `${distances} ORDER BY vector::${half} ${to}::${half} LIMIT ${width / 3}`;
       const found = await among(near, false, { "hnsw.ef_search": width, enable_seqscan: "off" });
       if (found.total === limit) return found;
+      // So few match that a wider search would not do either.
+      if (3 * found.total < limit) break;
     }
   }
   return where ? among(`${distances} WHERE digest IN (SELECT digest FROM allowed)`, true) : among(distances, false);

@@ -13,7 +13,7 @@ import { failed } from "./failure.ts";
 import { COLUMNS_IN_PART, pageFor, rowsIn, SESSION, type Stored, sessionName, statement, tableFor } from "./layout.ts";
 import { LEXEMES, textRow } from "./terms.ts";
 
-const SETUP = `${SESSION} SET synchronous_commit = on; SET statement_timeout = 0;`;
+const SETUP = `${SESSION} SET synchronous_commit = on;`;
 const CONNECT_MS = 10_000;
 /** In characters. */
 const COPY_SIZE = 2_000_000;

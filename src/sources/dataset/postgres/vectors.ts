@@ -30,7 +30,7 @@ export interface Passages {
   views: { count: number; length: number }[];
 }
 
-export interface Embedding {
+interface Means {
   ask: Ask;
   pool: Pool<Tasks>;
   until: Stoppable;
@@ -49,7 +49,7 @@ export async function makeCache(ask: Ask, id: string, schema: string): Promise<n
   return null;
 }
 
-function vectorStore(stored: Stored, id: string, cache: string, { ask, pool, until }: Embedding): VectorStore {
+function vectorStore(stored: Stored, id: string, cache: string, { ask, pool, until }: Means): VectorStore {
   const step = pageFor(stored.snapshot.longestRow, PAGE_ROWS);
   return {
     async unembedded(view, after) {
@@ -98,7 +98,7 @@ async function gather(ask: Ask, id: string, { number }: View, cache: string, sch
 }
 
 /** Embeds the passages that have no vector in the entry `cacheId`, and makes the tables of the entry `id`. */
-export async function makePassages(stored: Stored, id: string, cacheId: string, schema: string, work: Embedding) {
+export async function makePassages(stored: Stored, id: string, cacheId: string, schema: string, work: Means) {
   const { ask } = work;
   const cache = tableFor(cacheId, "vectors");
   const views: Passages["views"] = [];
@@ -131,7 +131,6 @@ export async function makeGraphs(ask: Ask, { id, schema, views }: Passages): Pro
     const settings = {
       maintenance_work_mem: Math.max(allowedKb, Math.min(neededKb, MOST_GRAPH_MB * 1024)),
       max_parallel_maintenance_workers: 0,
-      statement_timeout: 0,
     };
     await ask(
       `CREATE INDEX IF NOT EXISTS ${id}_graph${number} ON ${tableFor(id, `vectors${number}`)}

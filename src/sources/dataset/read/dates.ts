@@ -10,6 +10,7 @@ export interface Moment {
 }
 
 const MONTHS = "january february march april may june july august september october november december".split(" ");
+const WEEKDAY = "(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?,? )?";
 const YEAR = "(?<year>\\d{4}|\\d\\d)";
 const TIME =
   "(?:(?:T|,? +)(?<hour>\\d\\d?):(?<minute>\\d\\d)(?::(?<second>\\d\\d)(?:[.,](?<fraction>\\d{1,9}))?)?" +
@@ -21,8 +22,8 @@ const SPELLINGS = [
   `(?<first>\\d\\d?)/(?<next>\\d\\d?)/${YEAR}`,
   "(?<first>\\d\\d?)(?<mark>[-.])(?<next>\\d\\d?)\\k<mark>(?<year>\\d{4})",
   "(?<first>\\d\\d)\\.(?<next>\\d\\d)\\.(?<year>\\d\\d)",
-  `(?:[a-z]{3,9},? )?(?<day>\\d\\d?)(?:st|nd|rd|th|\\.)?[- ](?<name>[a-z]{3,9})\\.?,?[- ]${YEAR}`,
-  "(?:[a-z]{3,9},? )?(?<name>[a-z]{3,9})\\.? (?<day>\\d\\d?)(?:st|nd|rd|th)?,? (?<year>\\d{4})",
+  `${WEEKDAY}(?<day>\\d\\d?)(?:st|nd|rd|th|\\.)?[- ](?<name>[a-z]{3,9})\\.?,?[- ]${YEAR}`,
+  `${WEEKDAY}(?<name>[a-z]{3,9})\\.? (?<day>\\d\\d?)(?:st|nd|rd|th)?,? (?<year>\\d{4})`,
 ].map((date) => new RegExp(`^${date}${TIME}$`, "i"));
 
 function daysIn(year: number, month: number): number {

@@ -31,6 +31,8 @@ interface Tally {
   timed: number;
   zoned: number;
   units: Set<string>;
+  /** A number other than zero has no unit. */
+  bare: boolean;
 }
 
 /** What the rest of the file suggests where one column's cells could be read in two ways. */
@@ -62,7 +64,18 @@ export class Evidence {
     this.#settings = settings;
     this.#tallies = interpretationsFor(settings).map((way) => {
       const range = { low: Number.POSITIVE_INFINITY, high: Number.NEGATIVE_INFINITY };
-      return { way, fits: 0, misfits: 0, sum: 0, ...range, fractional: false, timed: 0, zoned: 0, units: new Set() };
+      return {
+        way,
+        fits: 0,
+        misfits: 0,
+        sum: 0,
+        ...range,
+        fractional: false,
+        timed: 0,
+        zoned: 0,
+        units: new Set(),
+        bare: false,
+      };
     });
   }
 
@@ -90,6 +103,7 @@ export class Evidence {
       if (read.zoned) tally.zoned++;
       if (read.unit) tally.units.add(read.unit);
       if (typeof read.value !== "number") continue;
+      tally.bare ||= !read.unit && read.value !== 0;
       tally.sum += read.value;
       tally.low = Math.min(tally.low, read.value);
       tally.high = Math.max(tally.high, read.value);
@@ -122,7 +136,7 @@ export class Evidence {
     if (this.filled === 0 && !type) return { ...TEXT, blank: true };
     const tally = this.#choose(context);
     if (!tally) return this.#asText(context);
-    const { way, fractional, timed, zoned, units, low, high } = tally;
+    const { way, fractional, timed, zoned, units, bare, low, high } = tally;
     const mixed = (what: string) =>
       this.#cautioned(context, `mixes ${what}, so it is held as text`, "Make them alike.");
     if (way.kind === "date") {
@@ -131,6 +145,8 @@ export class Evidence {
     }
     if (way.kind !== "number") return { way, type: way.kind };
     if (units.size > 1) return mixed(`units (${[...units].slice(0, 5).join(", ")})`);
+    // Beside 5%, 0.07 may be 7% or 0.07%.
+    if (!type && bare && units.has("%")) return mixed("percentages with plain numbers");
     if (!type && this.#quoted >= tally.fits) {
       const quiet = !fractional && /(^|[^a-z])id$|Id$|ID$|code|zip/.test(this.#name);
       return quiet ? TEXT : this.#cautioned(context, "holds numbers in quotes, so it is text", this.#declare("number"));

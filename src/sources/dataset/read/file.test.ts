@@ -95,6 +95,21 @@ test("a code such as 12E3 stays text, and a program's exponent is a number", asy
   ]);
 });
 
+test("only a weekday before a date is dropped, and a plain number is not taken for a percentage", async () => {
+  const { rows, notes } = await read(
+    'born,met,share,tax\nbefore 3 March 1900,Tue 2 Jan 2024,5%,0\n5 June 1902,"Monday, May 6 2024",0.07,7%',
+  );
+  expect(rows).toEqual([
+    ["before 3 March 1900", "2024-01-02", "5%", 0],
+    ["5 June 1902", "2024-05-06", "0.07", 7],
+  ]);
+  expect(notes).toMatch(/"share" mixes percentages with plain numbers/);
+});
+
+test("an unknown encoding is a mistake in the settings", () => {
+  expect(() => datasetSettings.parse({ dataset: "t.csv", encoding: "ansi" })).toThrow(/such as utf-8/);
+});
+
 test("JSON that is an object of objects is not taken for one row", async () => {
   await expect(read('{"u1":{"n":1},"u2":{"n":2}}', {}, "d.json")).rejects.toThrow(/rows by id/);
 });
