@@ -1,6 +1,14 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { approximate, canonicalJson, copyJson, parseJson, stringifyJson } from "./json.ts";
+import {
+  approximate,
+  canonicalJson,
+  copyJson,
+  nestsDeeperThan,
+  parseJson,
+  stringifyJson,
+  textNestsDeeperThan,
+} from "./json.ts";
 
 const seeded = { seed: 7, numRuns: 500 };
 
@@ -64,4 +72,14 @@ test("a long number is kept under any key and beside a date, and the value that 
   expect(JSON.stringify(approximate(value))).toBe(JSON.stringify(JSON.parse(text)));
   expect(approximate(value.plain)).toBe(value.plain);
   expect(JSON.stringify(value)).toContain('["9007199254740993"]');
+});
+
+test("JSON nests as deep as its value does, whatever brackets and quotes its strings hold", () => {
+  const text = fc.string({ unit: fc.constantFrom("[", "}", '"', "\\") });
+  fc.assert(
+    fc.property(fc.anything({ key: text, values: [text], maxDepth: 4, maxKeys: 3 }), fc.nat(4), (value, limit) => {
+      expect(textNestsDeeperThan(JSON.stringify(value), limit)).toBe(nestsDeeperThan(value, limit));
+    }),
+    seeded,
+  );
 });

@@ -181,6 +181,17 @@ function canonical(value: unknown, shapes: Shapes, depth: number): string {
 /** One text for equal values, whatever the order of their keys. */
 export const canonicalJson = (value: unknown): string => canonical(value, [], 0);
 
+/** `nestsDeeperThan` of JSON that has not been parsed, which for a few megabytes of `[` takes most of a second. */
+export function textNestsDeeperThan(text: string, limit: number): boolean {
+  for (let at = 0, depth = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === 34) at = endOfString(text, at) - 1;
+    else if (code === 93 || code === 125) depth--;
+    else if ((code === 91 || code === 123) && ++depth > limit) return true;
+  }
+  return false;
+}
+
 const TOO_DEEP = Number.NEGATIVE_INFINITY;
 
 /** What is left of `room` after the least that the value's JSON can take. It reads no further once none is. */

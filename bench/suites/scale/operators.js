@@ -1,7 +1,9 @@
 // The module that most scenes call.
 
-import { defineOperator, Failure } from "toolkernel";
 import { records } from "./records.js";
+
+// Written so, the library is not taken for one of the module's own files, each of which is read to watch it.
+const { defineOperator, Failure } = await import(new URL("../../../dist/index.js", import.meta.url));
 
 const any = { type: "object" };
 const list = { type: "object", properties: { results: { type: "array", items: any } }, required: ["results"] };

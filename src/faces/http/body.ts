@@ -2,7 +2,7 @@
 
 import type { IncomingMessage } from "node:http";
 import { messageOf } from "../../core/failure.ts";
-import { nestsDeeperThan, parseJson } from "../../core/json.ts";
+import { parseJson, textNestsDeeperThan } from "../../core/json.ts";
 import { formatSize } from "../../core/units.ts";
 import type { KernelSettings } from "../../kernel/settings.ts";
 
@@ -31,16 +31,13 @@ export const tooLarge = (limits: Limits) =>
 /** Undefined for an empty body. Throws a `BadBody`. */
 export function decodeJson(body: Uint8Array | string, limits: Limits): unknown {
   if (body.length === 0) return undefined;
-  let value: unknown;
   try {
-    value = parseJson(typeof body === "string" ? body : utf8.decode(body));
+    const text = typeof body === "string" ? body : utf8.decode(body);
+    if (!textNestsDeeperThan(text, limits.depth + ENVELOPE_DEPTH)) return parseJson(text);
   } catch (thrown) {
     throw new BadBody(400, `The request is not valid JSON: ${messageOf(thrown)}`);
   }
-  if (nestsDeeperThan(value, limits.depth + ENVELOPE_DEPTH)) {
-    throw new BadBody(400, `The request nests more than ${limits.depth} levels deep (limits.depth).`);
-  }
-  return value;
+  throw new BadBody(400, `The request nests more than ${limits.depth} levels deep (limits.depth).`);
 }
 
 /** Rejects with a `BadBody`. The rest of a refused body is dropped as it comes, so that its sender sees the answer. */

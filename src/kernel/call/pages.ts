@@ -82,6 +82,15 @@ async function cutResult(runtime: Runtime, caller: Caller, outcome: Ok, data: st
   };
 }
 
+/** As JSON. A part is often the one before it again. */
+function bytesOf(parts: readonly string[]): number {
+  let last = 0;
+  return parts.reduce((sum, part, at) => {
+    if (part !== parts[at - 1]) last = Buffer.byteLength(JSON.stringify(part));
+    return sum + last;
+  }, 0);
+}
+
 /** `text` is the outcome's data as text, where that is at hand. Images and audio are not counted, and never cut. */
 export function withinLimit(
   runtime: Runtime,
@@ -102,8 +111,7 @@ export function withinLimit(
   const parts = outcome.content ? [data, ...prose] : [data, data];
   const length = parts.reduce((sum, part) => sum + part.length, 0);
   if (length * 4 <= limit) return outcome;
-  const fits =
-    length <= limit && parts.reduce((sum, part) => sum + Buffer.byteLength(JSON.stringify(part)), 0) <= limit;
+  const fits = length <= limit && bytesOf(parts) <= limit;
   return fits ? outcome : cutResult(runtime, caller, outcome, data, prose);
 }
 
