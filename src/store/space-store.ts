@@ -65,7 +65,12 @@ export class SpaceStore implements Records<StoreTransaction> {
     return () => listeners.delete(listener);
   }
 
-  /** Has wakes offered as they fall due, until the result is called. Undefined where they have to be looked for. */
+  /** Whether wakes are being offered to those who listen. If not, they have to be looked for. */
+  get offersWakes(): boolean {
+    return this.#database.queue?.running ?? false;
+  }
+
+  /** Listens for wakes until the result is called. Undefined where the store has no queue. */
   onWake(take: TakeWake, onFault: (error: unknown) => void): (() => void) | undefined {
     // A queue goes by the real time.
     return this.#clock === Date.now ? this.#database.queue?.listen(this.#space, take, onFault) : undefined;

@@ -19,6 +19,8 @@ export type TakeWake = (id: string) => Promise<boolean>;
 
 /** Offers each wake to one process when it is due. */
 export interface WakeQueue {
+  /** False while it is starting, or starting again. */
+  readonly running: boolean;
   /** Returns a function that stops listening. */
   listen(space: string, take: TakeWake, onFault: (error: unknown) => void): () => void;
 }

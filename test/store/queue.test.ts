@@ -86,6 +86,18 @@ describe.runIf(postgres)("the job engine", () => {
     await postgres.start();
     await leave(store, 3);
     await expect.poll(() => run.mock.calls.length, patiently).toBe(3);
+    await expect.poll(() => jobsIn(store), patiently).toEqual([]);
+  });
+
+  test("that cannot start says why, and waiting calls run all the same", async () => {
+    const store = await postgres.newDatabase();
+    await leave(store, 3);
+    await sql(store, "DROP VIEW toolkernel_jobs.jobs");
+    const { run, logs } = await node(store);
+    await expect.poll(() => run.mock.calls.length, patiently).toBe(3);
+    await expect
+      .poll(() => logs.map(({ message }) => message).join(), patiently)
+      .toMatch(/job engine .* does not exist/);
   });
 
   test("does not keep a program from ending", async () => {

@@ -3,6 +3,7 @@
 import { backoff } from "../../core/clock.ts";
 import { type Delivery, Failure, messageOf, toFailure } from "../../core/failure.ts";
 import type { Paused, Result } from "../../core/operator.ts";
+import { DEFAULT_TIMEOUT_MS } from "../../core/settings.ts";
 import { formatDuration } from "../../core/units.ts";
 import type { Closed } from "../state/gates.ts";
 import { priorityOf } from "./admit.ts";
@@ -20,7 +21,6 @@ export type Attempted =
   | { failure: Failure; doubt: boolean; closed?: Closed }
   | { taken: true };
 
-const TIMEOUT_MS = 30_000;
 const DELIVERIES: readonly Delivery[] = ["unsent", "rejected", "reported", "lost"];
 const RETRY = { attempts: 3, backoff: 100, maxBackoff: 2000 };
 
@@ -30,7 +30,7 @@ const unsent = (message: string, options: ConstructorParameters<typeof Failure>[
 const withDelivery = (failure: Failure, delivery: Delivery) => new Failure(failure.message, { ...failure, delivery });
 
 function timeoutOf({ target: { listing } }: Admitted): number {
-  return listing.settings.timeout ?? (listing.kind === "skill" ? Number.POSITIVE_INFINITY : TIMEOUT_MS);
+  return listing.settings.timeout ?? (listing.kind === "skill" ? Number.POSITIVE_INFINITY : DEFAULT_TIMEOUT_MS);
 }
 
 function retryOf({ target: { listing } }: Admitted): typeof RETRY {
@@ -98,7 +98,7 @@ async function passGates(admitted: Admitted, first: boolean): Promise<Closed | u
   const hasOtherWays = first && priority !== "critical" && (priority === "low" || batch !== undefined);
   const waitsForRate =
     !hasOtherWays && (!first || priority === "critical" || call.resumed || (call.patient && !cheaper));
-  const until = Math.min(call.deadline, Date.now() + Math.min(timeoutOf(admitted), 10 * TIMEOUT_MS));
+  const until = Math.min(call.deadline, Date.now() + Math.min(timeoutOf(admitted), 10 * DEFAULT_TIMEOUT_MS));
   const busy =
     priority !== "critical" &&
     gatesFor(admitted).find((gate) => gate.concurrency && call.runtime.lines.isBusy(gate.id));

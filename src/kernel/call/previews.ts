@@ -18,8 +18,6 @@ const SENSITIVE_FIELD = new RegExp(
   "gi",
 );
 
-export { textOf };
-
 export function shorten({ family }: Call, text: string, length = PREVIEW): string {
   const hidden = family.hidden.length > 0 ? hideValues(text.slice(0, length * 16), family.hidden) : text;
   // Joining makes a copy: a slice would keep the whole of a large payload alive.

@@ -3,7 +3,7 @@
 
 import { Failure, messageOf } from "../../core/failure.ts";
 import type { JournalEntry } from "../../core/journal.ts";
-import { stringifyJson } from "../../core/json.ts";
+import { stringifyJson, textOf } from "../../core/json.ts";
 import type { Paused } from "../../core/operator.ts";
 import { type Outcome, refused } from "../../core/outcome.ts";
 import type { StoreTransaction } from "../../store/batch.ts";
@@ -15,7 +15,7 @@ import { newRecord, sealedRequest } from "./admit.ts";
 import type { Call } from "./call.ts";
 import { concludeFailure } from "./conclude.ts";
 import { currentRecord, isOrphaned, keepTrying } from "./ownership.ts";
-import { masked, previewOf, shorten, textOf } from "./previews.ts";
+import { masked, previewOf, shorten } from "./previews.ts";
 import { reportOverruns } from "./spending.ts";
 
 function describe(call: Call, outcome: Ended): JournalEntry {

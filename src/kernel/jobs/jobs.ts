@@ -1,29 +1,19 @@
-// Takes up calls that were waiting: approved, deferred, unpaused or orphaned. A call goes back to the process that
-// made it while that one lives, and otherwise to any process that has its operator. Taking it raises its fence.
+// Takes up calls that were waiting: approved, deferred, unpaused or orphaned. Their wakes are offered by the store's job
+// engine, or else looked for.
 
 import { messageOf } from "../../core/failure.ts";
-import type { JournalEntry } from "../../core/journal.ts";
-import type { StoreTransaction } from "../../store/batch.ts";
 import { wakes } from "../../store/wakes.ts";
 import { Call } from "../call/call.ts";
 import { keepTrying } from "../call/ownership.ts";
 import { enter } from "../call/path.ts";
-import { type WorkerRecord, workerTable } from "../policy/callers.ts";
 import type { Runtime } from "../runtime.ts";
-import { LOOKUPS, type OpenCall, openCalls, type Request, sortable, wake } from "../state/tables.ts";
-import { save, unseal } from "../state/transitions.ts";
-import { endCall } from "./cancel.ts";
+import { type OpenCall, type Request, sortable } from "../state/tables.ts";
+import { unseal } from "../state/transitions.ts";
 import { reconcile } from "./reconcile.ts";
-
-type Job =
-  | { do: "resume" | "reconcile"; open: OpenCall; worker: WorkerRecord | undefined }
-  | { do: "cancel"; id: string }
-  | { do: "announce"; entry: JournalEntry };
+import { type Job, take, wasTaken } from "./take.ts";
 
 const PAGE = 200;
 const MOST_AT_ONCE = 256;
-/** Programs with different operators may share a store, so a call that we cannot run is left for a day. */
-const LEFT_FOR_OTHERS_MS = 86_400_000;
 const AWAITED_FOR_MS = 2000;
 const BACKLOG_EVERY_MS = 5000;
 
@@ -34,19 +24,17 @@ export class Jobs {
   /** Whole pages of wakes that were left, for a source that is down say, are passed over until a later sweep. */
   #backlog = { after: "", until: 0 };
   #active = 0;
-  /** By how much taking a call raises its fence. It grows when a commit fails, so a later one is not taken for that. */
+  /** It grows when a commit fails, so that a later one that takes the same call is not mistaken for that one. */
   #stride = 1;
   #looking: Promise<void> | undefined;
   #again = false;
   #lastCommit: Promise<unknown> | undefined;
-  /** Set where the store offers wakes, so that they need not be looked for. */
   #stopListening: (() => void) | undefined;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
     runtime.events.on("decided", () => void this.look());
     runtime.events.on("awaited", (id) => {
-      if (this.#stopListening) return;
       const known = this.#awaited.has(id);
       this.#awaited.set(id, performance.now());
       if (!known && !runtime.running.has(id)) void this.look();
@@ -55,8 +43,10 @@ export class Jobs {
 
   /** A process that will soon end only looks, since starting a job engine would take longer than it has. */
   start(): void {
-    const { store, takesJobs } = this.#runtime;
-    if (takesJobs) this.#stopListening = store.onWake((id) => this.#offered(id), this.#warn);
+    const { store, takesJobs, log } = this.#runtime;
+    const stopped = (error: unknown) =>
+      log.warn(`The job engine has stopped, and is started again: ${messageOf(error)}`);
+    if (takesJobs) this.#stopListening = store.onWake((id) => this.#offered(id), stopped);
   }
 
   /** Once the Space takes no new calls: resolves when the last jobs that it took have been started. */
@@ -65,22 +55,23 @@ export class Jobs {
     await Promise.allSettled([this.#looking, this.#lastCommit]);
   }
 
-  /** Resolves once what is due has been started. Never rejects. */
-  async look(): Promise<void> {
-    if (this.#stopListening) return;
+  /** Looks for what is due, unless that is being offered. Resolves once it has been started, and never rejects. */
+  async look(evenIfOffered = false): Promise<void> {
+    for (const [id, at] of this.#awaited) if (at < performance.now() - AWAITED_FOR_MS) this.#awaited.delete(id);
+    if (this.#stopListening && this.#runtime.store.offersWakes && !evenIfOffered) return;
     this.#again = true;
     this.#looking ??= (async () => {
       while (this.#again && this.#runtime.phase === "open") {
         this.#again = false;
-        await this.#takeDue().catch(this.#warn);
+        await this.#takeDue().catch((error) =>
+          this.#runtime.log.warn(`Waiting calls cannot be read: ${messageOf(error)}`),
+        );
       }
     })().finally(() => {
       this.#looking = undefined;
     });
     return this.#looking;
   }
-
-  readonly #warn = (error: unknown) => this.#runtime.log.warn(`Waiting calls cannot be read: ${messageOf(error)}`);
 
   get #full(): boolean {
     return this.#active >= MOST_AT_ONCE;
@@ -93,7 +84,6 @@ export class Jobs {
 
   async #takeDue(): Promise<void> {
     const { store, clock } = this.#runtime;
-    for (const [id, at] of this.#awaited) if (at < performance.now() - AWAITED_FOR_MS) this.#awaited.delete(id);
     if (this.#backlog.until < performance.now())
       this.#backlog = { after: "", until: performance.now() + BACKLOG_EVERY_MS };
     const before = sortable(clock() + 1);
@@ -118,7 +108,8 @@ export class Jobs {
     let jobs: Job[] = [];
     const committed = this.#runtime.store
       .transact((tx) => {
-        jobs = wakeIds.flatMap((id) => this.#take(tx, id) ?? []);
+        const taker = { runtime: this.#runtime, awaited: this.#awaited, full: this.#full, stride: this.#stride };
+        jobs = wakeIds.flatMap((id) => take(tx, taker, id) ?? []);
         return { jobs, all: wakeIds.every((id) => !tx.get(wakes, id)) };
       })
       .then(
@@ -128,7 +119,7 @@ export class Jobs {
         },
         (error) => {
           // The commit may have landed all the same.
-          const check = () => this.#runtime.store.transact((tx) => jobs.filter((job) => this.#wasTaken(tx, job)));
+          const check = () => this.#runtime.store.transact((tx) => jobs.filter((job) => wasTaken(tx, job)));
           if (jobs.length > 0) {
             this.#stride++;
             keepTrying(this.#runtime, async () => (await check()).map((job) => this.#start(job)));
@@ -140,85 +131,16 @@ export class Jobs {
     return committed;
   }
 
-  #wasTaken(tx: StoreTransaction, job: Job): boolean {
-    if (job.do !== "resume") return job.do === "cancel";
-    const { state, owner, fence } = tx.get(openCalls, job.open.entry.id) ?? {};
-    return state === "running" && owner === job.open.owner && fence === job.open.fence;
-  }
-
-  #isAwaited(tx: StoreTransaction, { entry, waiters = [] }: OpenCall): boolean {
-    if (this.#awaited.has(entry.id)) return true;
-    return waiters.some((id) => {
-      const waiter = tx.get(openCalls, id);
-      return waiter !== undefined && this.#isAwaited(tx, waiter);
-    });
-  }
-
-  /** Whether a call that can go on is for this process to take now. */
-  #isOurs(tx: StoreTransaction, open: OpenCall, overdue: boolean): boolean {
-    const { lease, registry, takesJobs } = this.#runtime;
-    const { operator } = open.entry;
-    const made = open.owner === lease.owner;
-    if (!made && (lease.isAlive(tx, open.owner) || !(takesJobs || this.#isAwaited(tx, open)))) return false;
-    const up = this.#runtime.isUp(operator);
-    // The process that made a call also takes it when its operator has gone, to refuse it.
-    const runnable = registry.find(operator) ? up : made && !registry.awaits(operator);
-    return runnable || overdue || open.cancel === true;
-  }
-
-  #take(tx: StoreTransaction, wakeId: string): Job | undefined {
-    const due = tx.get(wakes, wakeId);
-    if (!due || (due.at ?? 0) > tx.now) return undefined;
-    const open = tx.get(openCalls, due.call);
-    const job = open && this.#jobFor(tx, open, wakeId < sortable(tx.now - LEFT_FOR_OTHERS_MS));
-    if (job === "not ours") return undefined;
-    tx.delete(wakes, wakeId);
-    return job;
-  }
-
-  /** Undefined when the call has moved on since its wake was set, and there is nothing to do. */
-  #jobFor(tx: StoreTransaction, open: OpenCall, overdue: boolean): Job | "not ours" | undefined {
-    const { lease } = this.#runtime;
-    const { state, entry, lookups = 0 } = open;
-    if (state === "paused" || (state === "held" && (entry.status !== "unknown" || lookups === 0))) return undefined;
-    if (state === "approval") {
-      if ((open.approval?.expiresAt ?? 0) > tx.now) return undefined;
-      const message = "Nobody approved this call in time. Make it again if it is still wanted.";
-      const expired = endCall(tx, this.#runtime, open, { code: "expired", message }, { type: "expired" });
-      return { do: "announce", entry: expired };
-    }
-    if (state === "running") {
-      if (!open.cancel) return undefined;
-      return open.owner === lease.owner ? { do: "cancel", id: entry.id } : "not ours";
-    }
-    if ((this.#full && !open.cancel) || !this.#isOurs(tx, open, overdue)) return "not ours";
-
-    lease.hold(tx);
-    const worker = entry.worker === undefined ? undefined : tx.get(workerTable, entry.worker);
-    if (state === "held") {
-      const looked = { ...open, lookups: lookups - 1, owner: lease.owner };
-      tx.put(openCalls, entry.id, looked);
-      // From seconds to hours, as the lookups run out.
-      if (lookups > 1) wake(tx, looked, tx.now + 4000 * 4 ** (LOOKUPS - lookups));
-      return { do: "reconcile", open, worker };
-    }
-    const taken = {
-      state: "running" as const,
-      owner: lease.owner,
-      fence: open.fence + this.#stride,
-      pausedOn: undefined,
-    };
-    return { do: "resume", open: save(tx, { ...open, ...taken }), worker };
-  }
-
   #start(job: Job): void {
     if (job.do === "announce") this.#runtime.events.emit("entry", job.entry);
     else if (job.do === "cancel") this.#runtime.running.get(job.id)?.cancel();
     else {
       this.#active++;
       void this.#run(job).then(() => {
+        // What was offered while there was no room is not offered here again for a while.
+        const wasFull = this.#full;
         this.#active--;
-        void this.look();
+        void this.look(wasFull);
       });
     }
   }

@@ -61,6 +61,7 @@ const { engine, options } = await openEngine();
 const events: WorkerEvents = new EventEmitter();
 // The engine would carry on, with task numbers that a server which has crashed may have forgotten.
 events.on("pool:listen:error", ({ error }) => fail(error)).on("worker:getJob:error", ({ error }) => fail(error));
+events.once("pool:listen:success", () => node.postMessage("running"));
 const settings = { events, concurrency: 4, pollInterval: 500, forbiddenFlags: () => [...passedOver] };
 engine.runTaskList({ ...options, ...settings }, { wake }, pool).then(fail, fail);
 for (;;) {

@@ -20,6 +20,7 @@ export interface Answer {
 const STEADY_AFTER_MS = 10_000;
 
 export class Queue implements WakeQueue {
+  running = false;
   readonly #url: string;
   readonly #spaces = new Map<string, { take: TakeWake; onFault(error: unknown): void }>();
   #thread: Worker | undefined;
@@ -42,12 +43,18 @@ export class Queue implements WakeQueue {
     const entry = new URL("../../../dist/store/postgres/queue-thread.js", import.meta.url);
     const thread = new Worker(entry, { workerData: this.#url, execArgv: [] });
     this.#thread = thread;
-    thread.on("message", async ({ job, space, wake }: Offer) => {
+    thread.on("message", async (offer: Offer | "running") => {
+      this.running = true;
+      if (offer === "running") return;
+      const { job, space, wake } = offer;
       const taken = (await this.#spaces.get(space)?.take(wake)) ?? false;
       thread.postMessage({ job, taken } satisfies Answer);
     });
-    thread.on("error", (error) => this.#spaces.values().next().value?.onFault(error));
+    thread.on("error", (error) => {
+      for (const { onFault } of this.#spaces.values()) onFault(error);
+    });
     thread.on("exit", () => {
+      this.running = false;
       if (this.#thread !== thread) return;
       this.#failures = performance.now() - started > STEADY_AFTER_MS ? 1 : this.#failures + 1;
       this.#restart = setTimeout(() => this.#start(), backoff(this.#failures, 500, 4000)).unref();
