@@ -9,7 +9,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { openDataset, TICKETS } from "../support/datasets.ts";
 import { toyEndpoint } from "../support/embedders.ts";
 import { times } from "../support/kernel.ts";
-import { cli, scratch } from "../support/paths.ts";
+import { available, cli, scratch } from "../support/paths.ts";
 import { sql } from "../support/postgres.js";
 import { postgresForFile } from "../support/stores.ts";
 
@@ -82,6 +82,7 @@ describe.runIf(cluster)("datasets on PostgreSQL", () => {
       await expect.poll(() => blocked(store), { timeout: 60_000 }).toHaveLength(1);
       const [unfinished] = await rowTables(store);
       node.signal(how);
+      if (how === "SIGKILL") await expect.poll(() => blocked(store)).toEqual([]);
       await release();
       const { data } = await openDataset(TICKETS, {}, { store });
       expect((await data("search", { text: "late" })).total).toBe(2);
@@ -197,6 +198,20 @@ describe.runIf(cluster)("datasets on PostgreSQL", () => {
     await expect.poll(async () => (await column(store, scans))[0]).toBeGreaterThanOrEqual(3);
   }, 180_000);
 
+  test("a load that the server's crash cuts short is made again, whole", async () => {
+    const { store } = await watchedDatabase();
+    const { kernel, call, save } = await openDataset(numbered(1), { breaker: { cooldown: "50ms" } }, { store });
+    await holding(store, "SELECT pg_advisory_xact_lock(1)");
+    save(numbered(500));
+    await expect.poll(() => blocked(store)).toHaveLength(1);
+    await cluster.crash();
+    await expect.poll(() => sourceOf(kernel).health.reason).toMatch(/PostgreSQL is not available/);
+    await cluster.start();
+    const totals = new Set();
+    const look = async () => totals.add((await call("search", { text: "late" })).data?.total ?? 1);
+    await expect.poll(look, { timeout: 50_000 }).toEqual(new Set([1, 500]));
+  });
+
   test("a refused login is told to admins alone, and a crash of the server loses no rows", async () => {
     const admin = await cluster.newDatabase();
     await sql(admin, "CREATE ROLE keeper SUPERUSER LOGIN");
@@ -223,7 +238,8 @@ test.runIf(plain)(
   "on a server without pgvector the other tools work, and the source says what to install",
   async ({ skip }) => {
     const store = await plain.newDatabase();
-    skip((await sql(store, "SELECT FROM pg_available_extensions WHERE name = 'vector'")).length > 0, "it has pgvector");
+    const found = await sql(store, "SELECT FROM pg_available_extensions WHERE name = 'vector'");
+    skip(!available("PostgreSQL without pgvector", found.length === 0));
     const { kernel, data, ids } = await openDataset(TICKETS, {}, { store, embedder: (await toyEndpoint()).settings });
     expect(await ids("query", { orderBy: { column: "amount", direction: "desc" }, limit: 2 })).toEqual([5, 4]);
     expect((await data("count", { groupBy: "team" })).groups).toBe(2);

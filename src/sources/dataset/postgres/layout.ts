@@ -38,8 +38,12 @@ export const pageFor = (longestRow: number, most: number) =>
 /** The application name of a connection, by which another can end it. */
 export const sessionName = (id: string) => `toolkernel dataset ${id}`;
 
-/** Whatever the server's defaults: numbers keep every digit, and a statement is neither compiled nor cut short. */
-export const SESSION = "SET extra_float_digits = 3; SET jit = off; SET statement_timeout = 0; SET work_mem = '32MB';";
+/**
+ * Whatever the server's defaults: numbers keep every digit, and a statement is neither compiled nor cut short. One
+ * whose node has been killed ends, where the server can tell that.
+ */
+export const SESSION = `SET extra_float_digits = 3; SET jit = off; SET statement_timeout = 0; SET work_mem = '32MB';
+  DO $$ BEGIN SET client_connection_check_interval = '2s'; EXCEPTION WHEN OTHERS THEN END $$;`;
 
 const TEXT = 25;
 const types = { getTypeParser: (type: number) => (type === TEXT ? String : Number) };
