@@ -2,6 +2,7 @@
 
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { toOpenAi } from "../../../dist/faces/adapters/openai.js";
 import { publicPath } from "../../harness/public-data.js";
 import { many } from "./records.js";
@@ -32,6 +33,9 @@ export function realTools(count) {
     return { ...tool, name: `${tool.name.replace(/\W/g, "_").slice(0, 40)}_${n}` };
   });
 }
+
+/** Its time is the wait, so what counts is the stall. */
+export const resting = (ms) => ({ expect: "rested", first: true, library: () => sleep(ms, "rested") });
 
 let calls = 0;
 

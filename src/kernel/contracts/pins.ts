@@ -6,6 +6,7 @@ import { messageOf, RequestError } from "../../core/failure.ts";
 import type { Log } from "../../core/log.ts";
 import { portableName } from "../../core/names.ts";
 import type { Contract, Operator } from "../../core/operator.ts";
+import { pacer } from "../../core/pace.ts";
 import { type Records, table } from "../../core/records.ts";
 import type { ChangeClass, Difference } from "./difference.ts";
 import { digestOf, shortHash } from "./pack.ts";
@@ -207,7 +208,9 @@ export class Pins {
 
     const changes: Change[] = [];
     const kept = new Map<string, Contract>();
+    const pace = pacer();
     for (const tool of pinned.tools.filter((each) => suspects?.has(each) ?? true)) {
+      await pace();
       const named = { operator: portableName(`${source}_${tool}`), source, tool };
       const [before, raw] = [pinned.get(tool) as Contract, offered.get(tool)];
       if (!raw) {

@@ -2,9 +2,10 @@
 // there is one, overrules it for every tool that it names, so that what was reviewed in a commit is what runs.
 
 import type { Contract } from "../../core/operator.ts";
+import { mapPaced } from "../../core/pace.ts";
 import { type Records, table } from "../../core/records.ts";
 import { type Lock, readLock, writeLock } from "./lock.ts";
-import { type Pack, repack, unpack } from "./pack.ts";
+import { digestOf, type Pack, repack, unpack } from "./pack.ts";
 
 const PINS = table<Pack>("contract_pins");
 /** It is watched in place of the pins, which are large and are also written at first sight. */
@@ -49,6 +50,8 @@ export class Shelf {
 
   /** Pins those that nobody has pinned meanwhile, and returns what is pinned then. */
   async pinNew(source: string, contracts: ReadonlyMap<string, Contract>): Promise<Pinned> {
+    // Reading and measuring the schemas is most of the work. It is remembered, so the transaction is short.
+    await mapPaced(contracts.values(), digestOf);
     const stored = await this.#records.transact((tx) => {
       const before = tx.get(PINS, source);
       const fresh = [...contracts].filter(([tool]) => !Object.hasOwn(before?.tools ?? {}, tool));

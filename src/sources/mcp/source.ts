@@ -156,7 +156,9 @@ class McpSource implements Source {
     const offered = hash("sha256", JSON.stringify([tools, doors, mirrors]));
     if (offered === this.#offered || this.#closing.signal.aborted) return;
     this.#offered = offered;
-    const { operators, withheld } = toolOperators(tools, mirrors, this.#linkFor);
+    const { operators, withheld } = await toolOperators(tools, mirrors, this.#linkFor);
+    // A later list may have come meanwhile.
+    if (offered !== this.#offered || this.#closing.signal.aborted) return;
     for (const door of doors) {
       if (!tools.some(({ name }) => name === door)) operators.push(doorOperator(door, limit, this.#linkFor));
       else withheld.push({ name: `${door}/*`, reason: `the server has a tool that is named ${door} too` });

@@ -5,6 +5,7 @@ import { messageOf } from "../../core/failure.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { argumentHeaders, markedArguments } from "../../core/mcp-headers.ts";
 import type { Contract, Operator, RunContext } from "../../core/operator.ts";
+import { pacer } from "../../core/pace.ts";
 import type { Withheld } from "../../core/source.ts";
 import type { Link } from "./link.ts";
 import { toResult } from "./result.ts";
@@ -66,10 +67,12 @@ function operatorOf(name: string, tool: JsonObject, mirrors: boolean, linkFor: L
 }
 
 /** With `mirrors`, the arguments that a schema marks are repeated in headers. */
-export function toolOperators(tools: readonly JsonObject[], mirrors: boolean, linkFor: LinkFor) {
+export async function toolOperators(tools: readonly JsonObject[], mirrors: boolean, linkFor: LinkFor) {
   const operators: Operator[] = [];
   const withheld: Withheld[] = [];
+  const pace = pacer();
   for (const [index, tool] of tools.entries()) {
+    await pace();
     const name = typeof tool.name === "string" ? tool.name : "";
     try {
       if (name === "") throw new Error("it has no name");

@@ -4,6 +4,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { backoff } from "../../core/clock.ts";
 import { ConfigError, messageOf } from "../../core/failure.ts";
+import { mapPaced } from "../../core/pace.ts";
 import type { Source, SourceHost } from "../../core/source.ts";
 import { toolTokens } from "../../core/text/tokens.ts";
 import { baseUrlOf, ownServerOf, reservedOf, serviceOf } from "./access.ts";
@@ -18,7 +19,6 @@ import { documentFile } from "./settings.ts";
 
 /** Past this many tokens, a list of tools crowds out the work in most models' context. */
 const LARGE = 20_000;
-const SIZED_PER_TURN = 25;
 
 function operatorsOf(imported: Import, home: URL, settings: OpenApiSettings, host: SourceHost, transport: Transport) {
   const { outline } = imported;
@@ -71,12 +71,10 @@ function operatorsOf(imported: Import, home: URL, settings: OpenApiSettings, hos
 }
 
 async function tokensOf(source: string, operators: OpenApiOperator[]): Promise<number> {
-  let tokens = 0;
-  for (const [at, { name, contract, input }] of operators.entries()) {
-    tokens += toolTokens(`${source}_${name}`, contract.description, input.size);
-    if (at % SIZED_PER_TURN === 0) await nextTurn();
-  }
-  return Math.ceil(tokens);
+  const sizes = await mapPaced(operators, ({ name, contract, input }) =>
+    toolTokens(`${source}_${name}`, contract.description, input.size),
+  );
+  return Math.ceil(sizes.reduce((sum, size) => sum + size, 0));
 }
 
 export function openOpenApiSource(settings: OpenApiSettings, host: SourceHost): Source {

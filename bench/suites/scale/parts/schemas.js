@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { publicPath } from "../../../harness/public-data.js";
 import { many, named, records } from "../records.js";
-import { answering, calling, MODULE, readTool } from "../scenery.js";
+import { answering, calling, MODULE, readTool, resting } from "../scenery.js";
 
 const object = (properties, required = []) => ({ type: "object", properties, required, additionalProperties: false });
 
@@ -66,10 +66,10 @@ export const openapi = {
     return {
       config: { sources: { api: { openapi: file, baseUrl: "http://127.0.0.1:9" } } },
       work: {
+        "three seconds of serving, in which contracts are pinned": resting(3000),
         "first list": {
           expect: "api_",
           first: true,
-          library: (agent) => JSON.stringify(agent.list()),
           mcp: ["tools/list"],
           cli: ["list"],
         },

@@ -1,16 +1,13 @@
 // Many agents, rules, Spaces and secrets.
 
 import { createHash } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { review } from "../../../../dist/review/testing.js";
 import { inTurn, many, named } from "../records.js";
-import { answering, calling, everywhere, MODULE, realTools } from "../scenery.js";
+import { answering, calling, everywhere, MODULE, realTools, resting } from "../scenery.js";
 
 const secret = (n) => `sk_live_${createHash("sha256").update(String(n)).digest("base64url")}`;
 const reload = { expect: "bench", first: true, library: (_, kernel) => kernel.reload().then(() => kernel.agents()) };
 const check = { expect: "severity", first: true, library: (_, kernel) => review(kernel) };
-/** Its time is the wait, so what counts is the stall. */
-const idle = { expect: "rested", first: true, library: () => sleep(600, "rested") };
 
 function withTools(folder, count) {
   const tools = realTools(count);
@@ -74,7 +71,7 @@ export const spaces = {
       work: {
         "a call": everywhere("t_take", {}, "taken"),
         "an unknown token": { expect: "unauthenticated", rest: ["nobody", "/v1/me"] },
-        idle,
+        "half a second at rest": resting(500),
         reload,
       },
     };
