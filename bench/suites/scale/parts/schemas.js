@@ -2,6 +2,7 @@
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { toAiSdk } from "../../../../dist/faces/adapters/ai-sdk.js";
 import { publicPath } from "../../../harness/public-data.js";
 import { many, named, records } from "../records.js";
 import { answering, calling, MODULE, readTool, resting } from "../scenery.js";
@@ -77,6 +78,29 @@ export const openapi = {
       },
     };
   },
+};
+
+/** Each leads to many more shared definitions than the one before. */
+const DOCUMENTS = { 59: "supabase-auth.yaml", 242: "discord.json", 468: "stripe.yaml" };
+
+export const documents = {
+  sizes: Object.keys(DOCUMENTS).map(Number),
+  unit: "operations, of Supabase, Discord and Stripe",
+  scene: (size) => ({
+    config: { sources: { api: { openapi: publicPath(`openapi/${DOCUMENTS[size]}`), baseUrl: "http://127.0.0.1:9" } } },
+    work: {
+      "three seconds of serving, in which contracts are pinned": resting(3000),
+      "first list": {
+        expect: "api_",
+        first: true,
+        adapter: (agent) => Object.keys(toAiSdk(agent)),
+        mcp: ["tools/list"],
+        rest: ["agent", "/v1/operators"],
+        cli: ["list"],
+      },
+      check: { expect: "severity", first: true, rest: ["admin", "/v1/findings"] },
+    },
+  }),
 };
 
 const EXPRESSIONS = {
