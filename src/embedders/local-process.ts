@@ -27,7 +27,7 @@ function findTransformers(folder: string): Transformers {
   try {
     path = require.resolve(PACKAGE, { paths: [folder, import.meta.dirname] });
   } catch {
-    throw new Error(`${PACKAGE} is not installed. Run: npm install --ignore-scripts ${PACKAGE}`);
+    throw new Error(`${PACKAGE} is not installed. Run: npm install --ignore-scripts ${PACKAGE}@4`);
   }
   return require(path);
 }

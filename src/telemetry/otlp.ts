@@ -4,7 +4,8 @@
 import type { Tracing } from "../kernel/api.ts";
 import { openTelemetry } from "./spans.ts";
 
-const PEERS = "@opentelemetry/sdk-trace-node @opentelemetry/resources @opentelemetry/exporter-trace-otlp-proto";
+const PEERS =
+  "@opentelemetry/sdk-trace-node@2 @opentelemetry/resources@2 @opentelemetry/exporter-trace-otlp-proto@0.223";
 
 /** `close` sends what is left. `warn` hears of spans that could not be sent. */
 export async function exportSpans(
