@@ -73,19 +73,16 @@ describe.runIf(process.env.TOOLKERNEL_TEST_PACKAGING)("installed outside the che
     expect(JSON.parse(await toolkernel("log", "--json"))).toEqual([]);
 
     writeFileSync(join(app, "main.ts"), PROGRAM);
-    await sh(
-      app,
-      join(root, "node_modules/.bin/tsc"),
-      "--strict",
-      "--module",
-      "nodenext",
-      "--target",
-      "es2023",
-      "--types",
-      "node",
-      "main.ts",
-    );
+    const strict = ["--strict", "--module", "nodenext", "--target", "es2023", "--types", "node"];
+    const compile = (...args) => sh(app, join(root, "node_modules/.bin/tsc"), ...strict, ...args);
+    await compile("main.ts");
     expect(await sh(app, process.execPath, "main.js")).toBe("42\n");
+
+    // The other suites use the AI SDK's last version for Node 20.
+    await sh(app, "npm", "install", "--no-audit", "--no-fund", "ai@7");
+    const given = 'declare const kernel: import("toolkernel").Kernel, model: string, prompt: string;';
+    writeFileSync(join(app, "adapter.ts"), exampleWith("docs/adapters.md", "toAiSdk") + given);
+    await compile("--skipLibCheck", "adapter.ts");
 
     await sh(app, "sh", "-c", exampleWith("docs/telemetry.md", "npm install"));
     const otlp = 'import { exportSpans } from "./node_modules/toolkernel/dist/telemetry/otlp.js";';
