@@ -52,6 +52,8 @@ export class TextSearch {
     const rowsWith = (count: number) => rarest.slice(0, count).reduce((sum, { rows }) => sum + rows, 0);
     let few = 1;
     while (few < rarest.length && (rowsWith(few) < limit || rowsWith(few + 1) <= FEW_ROWS)) few++;
+    // A first look at a large share of the rows seldom saves as much as it costs.
+    if (4 * rowsWith(few) > rowsWith(rarest.length)) few = rarest.length;
     let taken = few;
     let found = await this.#rank(ask, request, present, phrases.slice(0, taken));
     // No phrase adds as much as K1 + 1 times its weight.
