@@ -5,6 +5,7 @@ import { parse } from "yaml";
 import * as z from "zod";
 import { createKernel, defineOperator } from "../../src/index.ts";
 import { scratch } from "../support/paths.ts";
+import { storeFor } from "../support/stores.ts";
 
 const Invoice = z.object({
   id: z.string(),
@@ -58,6 +59,7 @@ export function shop(on = {}) {
   ];
   const open = async (yaml, options?) => {
     const config = {
+      ...(await storeFor(folder)),
       operators,
       agents: { clerk: { allow: ["*"], confirm: "never" } },
       ...(typeof yaml === "string" ? parse(yaml) : yaml),
