@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { openDataset, TICKETS } from "../support/datasets.ts";
 import { toyEndpoint } from "../support/embedders.ts";
 import { sql } from "../support/postgres.js";
@@ -121,6 +121,18 @@ test("on SQLite, a query that does not end holds up no other caller, and its pro
   cancel.abort();
   expect((await slow).error.code).toBe("cancelled");
   await expect.poll(() => processes(folder)).not.toContain(stuck);
+});
+
+test("a dataset's process inherits neither the key nor a database's URL", async () => {
+  vi.stubEnv("DATABASE_URL", "postgres://ops:open-sesame@127.0.0.1/state").stubEnv("HARMLESS", "kept");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { folder } = await openDataset(TICKETS, {}, { store: "state.db" });
+  const shown = execFileSync("ps", ["eww", "-p", String(processes(folder)[0])], { encoding: "utf8" });
+  expect(["HARMLESS=kept", "open-sesame", "TOOLKERNEL_KEY"].map((text) => shown.includes(text))).toEqual([
+    true,
+    false,
+    false,
+  ]);
 });
 
 test("while the embedder is down only similar fails, and it recovers by itself", async () => {
