@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { parse, stringify } from "yaml";
 import { restAs } from "../secrets/service.ts";
+import { serve } from "../support/command-line.ts";
 import { hasTransformers, transformersFolder } from "../support/embedders.ts";
 import { root } from "../support/paths.ts";
 import { backUp, compose, onPostgres, restore, scrape } from "./operations.ts";
@@ -60,7 +61,8 @@ export const EXPECTED = {
   },
   "docs/architecture.md": {
     "src/\n": (_, code) => {
-      expect(readdirSync(join(root, "src"))).toEqual(expect.arrayContaining(code.match(/(?<=^ {2})\w+(?=\/)/gm)));
+      const folders = readdirSync(join(root, "src")).filter((name) => !name.includes("."));
+      expect(code.match(/(?<=^ {2})\w+(?=\/)/gm).sort()).toEqual(folders);
     },
   },
   "docs/cli.md": {
@@ -125,6 +127,13 @@ export const EXPECTED = {
   },
   "docs/gateway.md": {
     curl: after(serving("# billing_\n"), /"result":.*"name":"billing_createRefund"/),
+    "http:": async (desk, code) => {
+      desk.save(code);
+      const { url } = await serve([], { cwd: desk.folder });
+      const ask = (host, exit) =>
+        desk.run(`curl -H 'Host: ${host}' -H 'Origin: https://app.example.com' ${url}/`, { exit });
+      await Promise.all([ask("tools.example.com", 0), ask("gateway.internal", 0), ask("other.example", 22)]);
+    },
   },
   "docs/library.md": { createKernel: /^Acme\n$/ },
   "docs/limits.md": {

@@ -1,5 +1,6 @@
 // The manual's examples for other programs: PostgreSQL, Compose, nginx and Prometheus.
 
+import { spawnSync } from "node:child_process";
 import { userInfo } from "node:os";
 import { delimiter } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
@@ -32,7 +33,8 @@ export async function restore(desk, code) {
 
 /** With no Docker engine, Compose reads the file, and nginx runs the config in it, in front of one node. */
 export async function compose(desk, code) {
-  if (!(hasPostgres && has("docker-compose") && has("nginx"))) return;
+  const nginx = Number(/nginx\/1\.(\d+)/.exec(spawnSync("nginx", ["-v"]).stderr)?.[1]);
+  if (!(hasPostgres && has("docker-compose") && available("nginx 1.28 or later (on PATH)", nginx >= 28))) return;
   desk.write("compose.yaml", code);
   desk.write(".env", "POSTGRES_PASSWORD=d9e17c1d4b20");
   const { services, configs } = JSON.parse(await desk.run("docker-compose --project-name manual config --format json"));
