@@ -12,12 +12,15 @@ export interface Work {
   /** A transaction, or an entry to append. */
   change: ((tx: StoreTransaction) => unknown) | JournalEntry;
   durable: boolean;
+  /** Nobody waits for it, so it can wait a moment for a commit to share. */
+  unhurried?: boolean | undefined;
   resolve(value: unknown, touched?: Map<string, string>): void;
   reject(error: unknown): void;
 }
 
 /** Keeps one commit, and so the time for which other processes wait, short. */
 const MOST_IN_A_COMMIT = 1024;
+const UNHURRIED_MS = 5;
 const LONELY_AFTER = 4;
 
 export class GroupCommit {
@@ -28,6 +31,7 @@ export class GroupCommit {
   readonly #queue: Work[] = [];
   readonly #written: Written = new ChurnMap();
   #scheduled = false;
+  #lingering: NodeJS.Timeout | undefined;
   /** How many commits in a row have had one caller's work at most. */
   #lonely = 0;
 
@@ -39,9 +43,16 @@ export class GroupCommit {
   add(work: Work): void {
     this.#queue.push(work);
     if (this.#scheduled) return;
+    if (work.unhurried) this.#lingering ??= setTimeout(this.#schedule, UNHURRIED_MS);
+    else this.#schedule();
+  }
+
+  readonly #schedule = (): void => {
+    clearTimeout(this.#lingering);
+    this.#lingering = undefined;
     this.#scheduled = true;
     setImmediate(this.#flush);
-  }
+  };
 
   readonly #flush = async (): Promise<void> => {
     const group = this.#queue.splice(0, MOST_IN_A_COMMIT);

@@ -41,14 +41,18 @@ export class SpaceStore implements Records<StoreTransaction> {
     return rows.map(({ id, value }) => ({ id, value: parseJson(value) as Value }));
   }
 
-  transact<Value>(change: (tx: StoreTransaction) => Value, options?: { durable?: boolean }): Promise<Value> {
+  transact<Value>(
+    change: (tx: StoreTransaction) => Value,
+    options?: { durable?: boolean; unhurried?: boolean },
+  ): Promise<Value> {
     return new Promise((done, reject) => {
       const resolve = (value: unknown, touched?: Map<string, string>) => {
         if (!touched) return done(value as Value);
         const told = Array.from(touched, ([name, revision]) => this.#announce(name, revision));
         Promise.all(told).then(() => done(value as Value));
       };
-      this.#commits.add({ space: this.#space, change, durable: options?.durable ?? false, resolve, reject });
+      const { durable = false, unhurried } = options ?? {};
+      this.#commits.add({ space: this.#space, change, durable, unhurried, resolve, reject });
     });
   }
 

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import * as z from "zod";
 import { parseJson, stringifyJson } from "../../src/core/json.ts";
 import { defineChain, defineSkill, Failure, orValue } from "../../src/index.ts";
+import { latch, openKernel, read } from "../support/kernel.ts";
 import { fails, gate, invoices, job, runJob, shop } from "./shop.ts";
 
 describe("a skill", () => {
@@ -20,6 +21,24 @@ describe("a skill", () => {
       },
     );
     expect(outcome).toMatchObject({ status: "ok", data: { id: "re_in_1", cents: 2000 } });
+  });
+
+  test("journals a read that has ended while a later step is still running", async () => {
+    const finish = latch();
+    const steps = [
+      { id: "a", call: "quick" },
+      { id: "b", call: "slow", after: ["a"] },
+    ];
+    const kernel = await openKernel({
+      operators: [read("quick"), read("slow", () => finish.then(() => "done"))],
+      skills: { both: { description: "Two reads.", steps } },
+      agents: { a: { allow: ["*"] } },
+    });
+    const journaled = new Promise((resolve) => kernel.on("entry", (entry) => entry.step === "a" && resolve(entry)));
+    const outcome = kernel.agent().call("both");
+    expect(await journaled).toMatchObject({ operator: "quick", status: "ok" });
+    finish.open();
+    expect((await outcome).data).toBe("done");
   });
 
   test("passes a 64-bit id from step to step with every digit", async () => {

@@ -95,19 +95,20 @@ function unsettled(call: Call, entry: JournalEntry, ending: Ending, error: unkno
   return entry.attempts > 0 ? { ...refusal, status: "failed" } : refusal;
 }
 
-function recordStep(call: Call, parent: Call, entry: JournalEntry, outcome: Ended): Promise<JournalEntry> {
+function recordStep(call: Call, parent: Call, entry: JournalEntry, outcome: Ended, unhurried: boolean) {
   const { runtime } = call;
   const step = entry.step ?? "";
-  return runtime.store.transact((tx) => {
+  const record = (tx: StoreTransaction) => {
     tx.journal(entry);
     // The run's own ending is queued behind this, and would only delete the record.
     if (parent.settling && !call.wrote) parent.steps?.delete(step);
     else if (!isOrphaned(tx, call)) {
-      const record = { call: call.id, outcome: seal(runtime.vault, outcome), wrote: call.wrote || undefined };
-      tx.put(steps, `${parent.id}/${step}`, record);
+      const ended = { call: call.id, outcome: seal(runtime.vault, outcome), wrote: call.wrote || undefined };
+      tx.put(steps, `${parent.id}/${step}`, ended);
     }
     return entry;
-  });
+  };
+  return runtime.store.transact(record, { unhurried });
 }
 
 /** Lets a run go on while a step is committed. Commits are in order, so its next write or its end comes after. */
@@ -153,9 +154,10 @@ export async function settle(call: Call, ending: Ending): Promise<Outcome> {
       }
       written = await committed;
     } else if (run) {
-      const committed = recordStep(call, run, entry, outcome);
+      const waits = (run.steps?.size ?? 0) % 64 === 0;
+      const committed = recordStep(call, run, entry, outcome, !waits && !call.wrote);
       goAhead(run, committed);
-      if ((run.steps?.size ?? 0) % 64 === 0) await committed;
+      if (waits) await committed;
       return outcome;
     } else await runtime.store.append(entry);
     if (call.unrecorded) await call.unrecorded;
