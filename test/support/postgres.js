@@ -21,7 +21,7 @@ export const hasPostgres = usual !== undefined;
 
 /** Where conda-forge's, Debian's and a build from source keep their extensions, from `bin`. */
 const extensions = (bin) => ["../share", `/usr/share/postgresql/${basename(dirname(bin))}`, "../share/postgresql"];
-const withPgvector = [join(import.meta.dirname, "../../.ci/tools/postgres/bin"), ...folders].find(
+const withPgvector = ["/opt/toolkernel-postgres/bin", ...folders].find(
   (bin) => isWhole(bin) && extensions(bin).some((share) => existsSync(resolve(bin, share, "extension/vector.control"))),
 );
 export const hasPgvector = withPgvector !== undefined;
