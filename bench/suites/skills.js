@@ -44,7 +44,11 @@ async function against(peers, node, { rounds, seconds }) {
   const [peer] = peers;
   const columns = { oneUs: "one run at a time", cpuUs: "of which CPU", manyUs: "32 runs at once" };
   printTable(`µs a step, Node ${rows[peer].node}`, rows, columns);
-  for (const [name, target] of Object.entries({ "toolkernel, reads": 10, "toolkernel, writes": 3 })) {
+  for (const [name, target] of Object.entries({
+    "toolkernel, reads": 10,
+    "toolkernel, reads that wait": 10,
+    "toolkernel, writes": 3,
+  })) {
     for (const metric of ["oneUs", "manyUs"]) {
       printTarget(`${name} against ${peer}, ${columns[metric]}`, rows[peer][metric] / rows[name][metric], target);
     }

@@ -23,6 +23,13 @@ async function list(store: SpaceStore, ids: readonly string[]): Promise<void> {
   });
 }
 
+async function listYoung(store: SpaceStore, now: number): Promise<void> {
+  const young = await store.list(openCalls, { after: idFloor(now - UNLISTED_FOR_MS) });
+  const ids = young.flatMap(({ id, value }) => (value.unlisted ? id : []));
+  // A store that cannot be written can still be read.
+  await list(store, ids).catch(() => {});
+}
+
 /** Lists this process's calls. */
 export async function listRunning({ store, running }: Runtime): Promise<void> {
   const calls = [...running.values()].filter(({ open }) => open?.unlisted);
@@ -58,15 +65,11 @@ export async function readJournal({ store, clock }: Runtime, filter: JournalFilt
       .sort()
       .at(0),
   };
-  const young = await store.list(openCalls, { after: idFloor(clock() - UNLISTED_FOR_MS) });
-  // A store that cannot be written can still be read.
-  await list(
-    store,
-    young.flatMap(({ id, value }) => (value.unlisted ? id : [])),
-  ).catch(() => {});
+  const isFirst = before === undefined && after === undefined;
+  if (isFirst) await listYoung(store, clock());
   const found = await store.entries({ ...facets, ...page }, limit + 1);
   const results = found.slice(0, limit);
-  const whole = found.length <= limit && before === undefined && after === undefined;
+  const whole = found.length <= limit && isFirst;
   const total = whole ? results.length : await store.count({ ...facets, ...span }, MOST + 1);
   return {
     results,
