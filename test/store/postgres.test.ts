@@ -182,6 +182,14 @@ describe.runIf(postgres)("a PostgreSQL store", () => {
     expect(await one.entries({}, 9)).toEqual([entry("call_2"), adopted]);
   });
 
+  test("takes a null conversation for none, and fails nobody's commit over it", async () => {
+    const store = await postgres.newDatabase();
+    const kernel = await openKernel({ store, operators: [write("pay")], agents: { a: { allow: ["pay"] } } });
+    const paid = await times(2, (n) => kernel.agent("a").call("pay", { n }, { conversation: n ? null : "c" }));
+    expect(paid.map(({ status }) => status)).toEqual(["ok", "ok"]);
+    expect(await kernel.entry(paid[1].id)).not.toHaveProperty("conversation");
+  });
+
   test("names the first call to a repeat whose own entry cannot be written", async () => {
     const relay = await relayTo(await postgres.newDatabase());
     const kernel = await openKernel({ store: relay.url, operators: [write("pay")], agents: { a: { allow: ["pay"] } } });

@@ -140,7 +140,9 @@ export class Call implements InFlight {
           attempts: 0,
           parent: parent?.id,
           step,
-          conversation: options.conversation && runtime.scrubber.text(options.conversation).slice(0, NAME_SHOWN),
+          conversation: options.conversation
+            ? runtime.scrubber.text(options.conversation).slice(0, NAME_SHOWN)
+            : undefined,
         };
     if (!resumes && !runtime.registry.find(this.name)) {
       this.entry.operator = runtime.scrubber.text(this.name).slice(0, NAME_SHOWN);
