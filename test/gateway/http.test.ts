@@ -200,6 +200,16 @@ describe("stopping", () => {
     await server.close();
     expect(await call).toBe("ECONNRESET");
   });
+
+  test("answers a call that outlasts the grace, if it is ended then", async () => {
+    const { operators, seen } = testOperators();
+    const endCalls = () => kernel.close({ graceMs: 0 });
+    const { url, server, kernel } = await startGateway({ operators }, { graceMs: 50, endCalls });
+    const call = (await connect(url, "v1")).call("wait");
+    await expect.poll(() => seen.waiting).toBe(1);
+    await server.close();
+    expect(textOf(await call)).toContain("cancelled");
+  });
 });
 
 test("a port that is taken is named in the error", async () => {

@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { type AddressInfo, isIPv6, type Socket } from "node:net";
 import type { Kernel } from "../../app/types.ts";
+import { within } from "../../core/clock.ts";
 import { messageOf } from "../../core/failure.ts";
 import { METADATA_PATH, protectedResource } from "../../secrets/jwt/metadata.ts";
 import { McpEndpoint } from "../mcp/endpoint.ts";
@@ -18,6 +19,8 @@ export interface HttpOptions {
   host?: string;
   /** How long `close` lets calls in flight go on. */
   graceMs?: number;
+  /** Ends the calls that outlast the grace, so that their callers are answered before their connections are cut. */
+  endCalls?(): Promise<unknown>;
 }
 
 export interface HttpServer {
@@ -30,6 +33,7 @@ type Listener = (request: IncomingMessage, response: ServerResponse) => unknown;
 
 /** Longer than load balancers keep an idle connection, so that they never reuse one that is being closed. */
 const KEEP_ALIVE_MS = 75_000;
+const LAST_ANSWERS_MS = 1000;
 
 function sendJson(response: ServerResponse, status: number, body: unknown): void {
   response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
@@ -96,7 +100,7 @@ function router(kernel: Kernel, mcp: McpEndpoint, host: string): Listener {
 }
 
 export async function serveHttp(kernel: Kernel, options: HttpOptions = {}): Promise<HttpServer> {
-  const { port = 0, host = "127.0.0.1", graceMs = STOP_GRACE_MS } = options;
+  const { port = 0, host = "127.0.0.1", graceMs = STOP_GRACE_MS, endCalls } = options;
   const mcp = new McpEndpoint(kernel);
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, router(kernel, mcp, host));
   try {
@@ -122,10 +126,13 @@ export async function serveHttp(kernel: Kernel, options: HttpOptions = {}): Prom
     server.prependListener("request", (_, response) => response.setHeader("connection", "close"));
     mcp.close();
     const sweep = setInterval(closeIdle, 20);
-    const deadline = setTimeout(() => server.closeAllConnections(), graceMs);
+    try {
+      if (!(await within(graceMs, closed)) && endCalls) await endCalls().then(() => within(LAST_ANSWERS_MS, closed));
+    } finally {
+      clearInterval(sweep);
+      server.closeAllConnections();
+    }
     await closed;
-    clearInterval(sweep);
-    clearTimeout(deadline);
   }
 
   let stopped: Promise<void> | undefined;

@@ -102,7 +102,7 @@ export const define: Define = (command, cli) => {
       }
 
       const [kernel, { serveHttp }] = await Promise.all([opening, import("../../http/server.ts")]);
-      const { url, close } = await serveHttp(kernel, address);
+      const { url, close } = await serveHttp(kernel, { ...address, endCalls: () => kernel.close() });
       keepCurrent(cli, kernel, options);
       cli.print({ url, mcp: `${url}/mcp`, pid: process.pid }, () => {
         const serving = `toolkernel serves ${count(listOperators(kernel).length, "operator")} at ${url}`;
