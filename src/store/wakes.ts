@@ -7,15 +7,19 @@ export interface Wake {
   call: string;
   /** Absent when it is due at once. */
   at?: number;
-  /** A process that leaves one wake of a lane to others would leave the rest too. */
+  /** While this process lives, others leave its wakes to it. */
+  owner: string;
+  /** A process that cannot take one wake of a lane could not take the rest either, whoever made them. */
   lane: string;
 }
 
 /** Ids sort by time. */
 export const wakes = table<Wake>("wake");
 
-/** Resolves to whether the wake has been seen to. If not, it is offered again, here or to another process. */
-export type TakeWake = (id: string) => Promise<boolean>;
+/** That a wake has been seen to, or else what it was left for. Then it is offered again, here or to another process. */
+export type Verdict = "taken" | "owner" | "lane";
+
+export type TakeWake = (id: string) => Promise<Verdict>;
 
 /** Offers each wake to one process when it is due. */
 export interface WakeQueue {

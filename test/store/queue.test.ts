@@ -2,12 +2,15 @@
 
 import { execFile } from "node:child_process";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { describe, expect, test, vi } from "vitest";
+import { wakes } from "../../src/store/wakes.ts";
 import { openKernel, times, write } from "../support/kernel.ts";
 import { root, scratch } from "../support/paths.ts";
 import { sql } from "../support/postgres.js";
 import { postgresForFile } from "../support/stores.ts";
+import { connect } from "./connect.ts";
 
 const postgres = await postgresForFile();
 const agents = { a: { allow: ["*"], ask: ["guarded"], confirm: "never" } };
@@ -26,6 +29,10 @@ async function leave(store, count) {
   await times(count, (n) => leaver.agent().call("work", { n }, { background: true }));
   await leaver.close();
 }
+
+const built = (file) => JSON.stringify(join(root, "dist", file));
+const runProgram = (program, url) =>
+  promisify(execFile)(process.execPath, ["--input-type=module", "-e", program, url], { cwd: scratch(), ...patiently });
 
 const jobsIn = (store) => sql(store, "SELECT key FROM toolkernel_jobs.jobs");
 const listening = async (store) =>
@@ -78,6 +85,42 @@ describe.runIf(postgres)("the job engine", () => {
     await expect.poll(() => jobsIn(store), patiently).toEqual([]);
   });
 
+  test("does not go through every call that it cannot run, however many processes left them", async () => {
+    const store = await postgres.newDatabase();
+    const elsewhere = { operators: [write("elsewhere", () => {})], agents: { a: { allow: ["*"], ask: ["*"] } } };
+    const asked = await times(40, async (n) => {
+      const maker = await node(store, { jobs: false }, elsewhere);
+      return maker
+        .agent()
+        .call("elsewhere", { n })
+        .finally(() => maker.close());
+    });
+    const admin = await node(store, { jobs: false });
+    for (const { id } of asked) await admin.approve(id);
+    await leave(store, 1);
+    const [{ last }] = await sql(store, "SELECT max(id) AS last FROM toolkernel_jobs.jobs");
+    // A job that has been offered and left is added anew.
+    const older = (condition) => sql(store, `SELECT FROM toolkernel_jobs.jobs WHERE ${condition}`, [last]);
+    await node(store);
+    await expect.poll(() => older("id = $1"), patiently).toEqual([]);
+    expect((await older("id < $1 AND run_at < now()")).length).toBeGreaterThan(0);
+  });
+
+  test("gives back the job that it holds when its node stops", async () => {
+    const store = await postgres.newDatabase();
+    const { one, close } = await connect(store);
+    await one.transact((tx) => tx.put(wakes, "first", { call: "call_1", owner: "", lane: "work" }));
+    await new Promise((closed) => {
+      const take = () => {
+        closed(close());
+        return sleep(200, "lane");
+      };
+      one.onWake(take, () => {});
+    });
+    const free = await sql(store, "SELECT key FROM toolkernel_jobs.jobs WHERE locked_at IS NULL");
+    expect(free).toEqual([{ key: "wake/one/first" }]);
+  });
+
   test("goes on after the server has crashed", async () => {
     const store = await postgres.newDatabase();
     const { run } = await node(store);
@@ -102,11 +145,19 @@ describe.runIf(postgres)("the job engine", () => {
 
   test("does not keep a program from ending", async () => {
     const program = `
-      const { createKernel } = await import(${JSON.stringify(join(root, "dist/index.js"))});
+      const { createKernel } = await import(${built("index.js")});
       await createKernel({ store: process.argv[1] });
       setTimeout(() => console.log("done"), 1500);`;
-    const args = ["--input-type=module", "-e", program, await postgres.newDatabase()];
-    const ended = await promisify(execFile)(process.execPath, args, { cwd: scratch(), ...patiently });
-    expect(ended).toEqual({ stdout: "done\n", stderr: "" });
+    expect(await runProgram(program, await postgres.newDatabase())).toEqual({ stdout: "done\n", stderr: "" });
+  });
+
+  test("does not repeat the driver's warnings each time that it is started again", async () => {
+    const program = `
+      const { Queue } = await import(${built("store/postgres/queue.js")});
+      const alive = setInterval(() => {}, 1000);
+      let faults = 0;
+      new Queue(process.argv[1]).listen("one", async () => "taken", () => ++faults === 2 && clearInterval(alive));`;
+    // The driver warns of this mode, and the server does not offer it.
+    expect((await runProgram(program, `${postgres.url}?sslmode=require`)).stderr).toBe("");
   });
 });

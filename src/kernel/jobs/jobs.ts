@@ -2,7 +2,7 @@
 // engine, or else looked for.
 
 import { messageOf } from "../../core/failure.ts";
-import { wakes } from "../../store/wakes.ts";
+import { type Verdict, wakes } from "../../store/wakes.ts";
 import { Call } from "../call/call.ts";
 import { keepTrying } from "../call/ownership.ts";
 import { enter } from "../call/path.ts";
@@ -10,7 +10,7 @@ import type { Runtime } from "../runtime.ts";
 import { type OpenCall, type Request, sortable } from "../state/tables.ts";
 import { unseal } from "../state/transitions.ts";
 import { reconcile } from "./reconcile.ts";
-import { type Job, take, wasTaken } from "./take.ts";
+import { type Job, take, verdictOn, wasTaken } from "./take.ts";
 
 const PAGE = 200;
 const MOST_AT_ONCE = 256;
@@ -77,9 +77,10 @@ export class Jobs {
     return this.#active >= MOST_AT_ONCE;
   }
 
-  async #offered(wakeId: string): Promise<boolean> {
-    if (this.#runtime.phase !== "open") return false;
-    return this.#commit([wakeId]).catch(() => false);
+  async #offered(wakeId: string): Promise<Verdict> {
+    if (this.#runtime.phase !== "open") return "lane";
+    const [verdict = "lane"] = await this.#commit([wakeId]).catch(() => []);
+    return verdict;
   }
 
   async #takeDue(): Promise<void> {
@@ -103,19 +104,19 @@ export class Jobs {
     }
   }
 
-  /** Takes those of the wakes that are ours, and says whether that was all of them. */
-  #commit(wakeIds: readonly string[]): Promise<boolean> {
+  /** Takes those of the wakes that are ours, and says what became of each. */
+  #commit(wakeIds: readonly string[]): Promise<Verdict[]> {
     let jobs: Job[] = [];
     const committed = this.#runtime.store
       .transact((tx) => {
         const taker = { runtime: this.#runtime, awaited: this.#awaited, full: this.#full, stride: this.#stride };
         jobs = wakeIds.flatMap((id) => take(tx, taker, id) ?? []);
-        return { jobs, all: wakeIds.every((id) => !tx.get(wakes, id)) };
+        return wakeIds.map((id) => verdictOn(tx, taker, id));
       })
       .then(
-        ({ all }) => {
+        (verdicts) => {
           for (const job of jobs) this.#start(job);
-          return all;
+          return verdicts;
         },
         (error) => {
           // The commit may have landed all the same.

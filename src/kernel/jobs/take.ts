@@ -3,7 +3,7 @@
 
 import type { JournalEntry } from "../../core/journal.ts";
 import type { StoreTransaction } from "../../store/batch.ts";
-import { wakes } from "../../store/wakes.ts";
+import { type Verdict, wakes } from "../../store/wakes.ts";
 import { type WorkerRecord, workerTable } from "../policy/callers.ts";
 import type { Runtime } from "../runtime.ts";
 import { LOOKUPS, type OpenCall, openCalls, sortable, wake } from "../state/tables.ts";
@@ -88,6 +88,13 @@ export function take(tx: StoreTransaction, taker: Taker, wakeId: string): Job | 
   if (job === "not ours") return undefined;
   tx.delete(wakes, wakeId);
   return job;
+}
+
+/** After `take`. */
+export function verdictOn(tx: StoreTransaction, { runtime: { lease } }: Taker, wakeId: string): Verdict {
+  const left = tx.get(wakes, wakeId);
+  if (!left) return "taken";
+  return left.owner !== lease.owner && lease.isAlive(tx, left.owner) ? "owner" : "lane";
 }
 
 /** Whether the commit that took a job landed, though it seemed to fail. */

@@ -126,6 +126,6 @@ export const steps = table<StepRecord>("step");
 export const sortable = (time: number) => Math.max(0, Math.ceil(time)).toString(36).padStart(9, "0");
 
 export function wake(tx: Transaction, { entry, owner, state, cancel }: OpenCall, at = tx.now): void {
-  const lane = `${owner} ${entry.operator} ${cancel ? "cancel" : state}`;
-  tx.put(wakes, `${sortable(at)} ${entry.id}`, { call: entry.id, lane, ...(at > tx.now && { at }) });
+  const lane = `${entry.operator} ${cancel ? "cancel" : state}`;
+  tx.put(wakes, `${sortable(at)} ${entry.id}`, { call: entry.id, owner, lane, ...(at > tx.now && { at }) });
 }

@@ -62,12 +62,13 @@ const MIGRATIONS = [
      SELECT * FROM toolkernel.call_rows(entries) ON CONFLICT DO NOTHING;
    END $$;
 
-   -- Gives each of these wakes a job, in place of any that it has. A job's one flag is its Space and lane.
+   -- Gives each of these wakes a job, in place of any that it has. A job's flags are its lane and its owner.
    CREATE FUNCTION toolkernel.enqueue(places text[]) RETURNS void LANGUAGE plpgsql AS $$
    BEGIN
      PERFORM toolkernel_jobs.add_jobs(ARRAY(
        SELECT ROW('wake', NULL, NULL, greatest(now(), to_timestamp((value::json->>'at')::float8 / 1000)), NULL, place,
-         NULL, ARRAY[split_part(place, '/', 2) || ' ' || (value::json->>'lane')])::toolkernel_jobs.job_spec
+         NULL, ARRAY[concat_ws(' ', 'lane', split_part(place, '/', 2), value::json->>'lane'),
+           concat_ws(' ', 'owner', value::json->>'owner')])::toolkernel_jobs.job_spec
        FROM toolkernel.records WHERE place = ANY (places)));
    END $$;
 

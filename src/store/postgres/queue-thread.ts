@@ -4,11 +4,11 @@ import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import type { JobHelpers, WorkerEvents } from "graphile-worker";
-import { wakes } from "../wakes.ts";
+import { type Verdict, wakes } from "../wakes.ts";
 import type { Answer, Offer } from "./queue.ts";
 import { JOBS, openEngine, poolFor } from "./queue-engine.ts";
 
-/** How long this node passes over a lane after it has left one of its jobs to others. */
+/** How long this node passes over a lane, or an owner, after it has left one of its jobs to others. */
 const PASSED_OVER_MS = 1000;
 const SWEEP_EVERY_MS = 10_000;
 
@@ -27,24 +27,23 @@ const SWEEP = `
     HAVING count(*) > 0`;
 
 const node = parentPort as MessagePort;
-const answers = new Map<string, (taken: boolean) => void>();
+const answers = new Map<string, (verdict: Verdict) => void>();
 const passedOver = new Set<string>();
-node.on("message", ({ job, taken }: Answer) => answers.get(job)?.(taken));
 
 const pool = poolFor(workerData as string);
 
 async function wake(_: unknown, { job }: JobHelpers): Promise<void> {
   const place = job.key ?? "";
   const [, space = "", id = ""] = place.split("/");
-  const taken = await new Promise((resolve) => {
+  const verdict = await new Promise<Verdict>((resolve) => {
     answers.set(job.id, resolve);
     node.postMessage({ job: job.id, space: decodeURIComponent(space), wake: id } satisfies Offer);
   });
   answers.delete(job.id);
-  if (taken) return;
-  for (const lane of Object.keys(job.flags ?? {})) {
-    passedOver.add(lane);
-    setTimeout(() => passedOver.delete(lane), PASSED_OVER_MS);
+  if (verdict === "taken") return;
+  for (const flag of Object.keys(job.flags ?? {}).filter((each) => each.startsWith(verdict))) {
+    passedOver.add(flag);
+    setTimeout(() => passedOver.delete(flag), PASSED_OVER_MS);
   }
   await pool.query("SELECT toolkernel.enqueue($1)", [[place]]);
 }
@@ -63,7 +62,12 @@ const events: WorkerEvents = new EventEmitter();
 events.on("pool:listen:error", ({ error }) => fail(error)).on("worker:getJob:error", ({ error }) => fail(error));
 events.once("pool:listen:success", () => node.postMessage("running"));
 const settings = { events, concurrency: 4, pollInterval: 500, forbiddenFlags: () => [...passedOver] };
-engine.runTaskList({ ...options, ...settings }, { wake }, pool).then(fail, fail);
+const workers = engine.runTaskList({ ...options, ...settings }, { wake }, pool);
+workers.then(() => process.exit(), fail);
+node.on("message", (message: Answer | "stop") => {
+  if (message === "stop") void workers.gracefulShutdown();
+  else answers.get(message.job)?.(message.verdict);
+});
 for (;;) {
   await sleep(SWEEP_EVERY_MS);
   await pool.query(SWEEP);

@@ -3,8 +3,8 @@
 // a program from ending, and it ends the process when its server goes away.
 
 import { Worker } from "node:worker_threads";
-import { backoff } from "../../core/clock.ts";
-import type { TakeWake, WakeQueue } from "../wakes.ts";
+import { backoff, within } from "../../core/clock.ts";
+import type { TakeWake, Verdict, WakeQueue } from "../wakes.ts";
 
 export interface Offer {
   job: string;
@@ -14,10 +14,11 @@ export interface Offer {
 
 export interface Answer {
   job: string;
-  taken: boolean;
+  verdict: Verdict;
 }
 
 const STEADY_AFTER_MS = 10_000;
+const STOP_MS = 4000;
 
 export class Queue implements WakeQueue {
   running = false;
@@ -41,14 +42,15 @@ export class Queue implements WakeQueue {
   #start(): void {
     const started = performance.now();
     const entry = new URL("../../../dist/store/postgres/queue-thread.js", import.meta.url);
-    const thread = new Worker(entry, { workerData: this.#url, execArgv: [] });
+    // This thread has given the driver's warnings already, and each new one would give them again.
+    const thread = new Worker(entry, { workerData: this.#url, execArgv: ["--no-warnings"] });
     this.#thread = thread;
     thread.on("message", async (offer: Offer | "running") => {
       this.running = true;
       if (offer === "running") return;
       const { job, space, wake } = offer;
-      const taken = (await this.#spaces.get(space)?.take(wake)) ?? false;
-      thread.postMessage({ job, taken } satisfies Answer);
+      const verdict = (await this.#spaces.get(space)?.take(wake)) ?? "lane";
+      thread.postMessage({ job, verdict } satisfies Answer);
     });
     thread.on("error", (error) => {
       for (const { onFault } of this.#spaces.values()) onFault(error);
@@ -62,11 +64,15 @@ export class Queue implements WakeQueue {
     thread.unref();
   }
 
-  /** A job that is cut off is freed by the next sweep of any node. */
+  /** The engine gives back the jobs that it holds. One that is cut off stays locked until a sweep frees it. */
   async close(): Promise<void> {
     const thread = this.#thread;
     this.#thread = undefined;
     clearTimeout(this.#restart);
+    if (thread && this.running) {
+      thread.postMessage("stop");
+      await within(STOP_MS, new Promise((ended) => thread.once("exit", ended)));
+    }
     await thread?.terminate();
   }
 }
