@@ -26,6 +26,8 @@ const LONELY_AFTER = 4;
 export class GroupCommit {
   /** Why the last commit failed, until one succeeds. */
   failure: unknown;
+  /** A commit has failed, and none since has held an entry. On a full disk, records may have room that the journal lacks. */
+  journalInDoubt = false;
   readonly #database: Database;
   readonly #clock: Clock;
   readonly #queue: Work[] = [];
@@ -57,6 +59,7 @@ export class GroupCommit {
   readonly #flush = async (): Promise<void> => {
     const group = this.#queue.splice(0, MOST_IN_A_COMMIT);
     let results: ReturnType<Batch["run"]>[] = [];
+    let journals = true;
     try {
       const pending = group.every(({ change }) => typeof change !== "function")
         ? this.#database.append(group.map(({ space, change }) => ({ space, entry: change as JournalEntry })))
@@ -65,15 +68,19 @@ export class GroupCommit {
             results = group.map(({ space, change }) =>
               batch.run(space, typeof change === "function" ? change : () => batch.append(change)),
             );
-            return batch.changes();
+            const changes = batch.changes();
+            journals = changes.entries.length > 0;
+            return changes;
           });
       if (pending) await pending;
       this.failure = undefined;
+      if (journals) this.journalInDoubt = false;
       this.#answer(group, results);
       // A server can be at work on the next commit while these callers are being answered.
       if (pending && this.#queue.length > 0) return void this.#flush();
     } catch (error) {
       this.failure = error;
+      this.journalInDoubt = true;
       for (const work of group) work.reject(error);
     }
     if (this.#queue.length > 0) setImmediate(this.#flush);

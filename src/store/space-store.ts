@@ -31,6 +31,10 @@ export class SpaceStore implements Records<StoreTransaction> {
     return this.#commits.failure;
   }
 
+  get journalInDoubt(): boolean {
+    return this.#commits.journalInDoubt;
+  }
+
   async get<Value>(table: Table<Value>, id: string): Promise<Value | undefined> {
     const text = await this.#database.get(this.#space, table.name, id, this.#clock());
     return text === undefined ? undefined : (parseJson(text) as Value);

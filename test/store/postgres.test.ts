@@ -190,6 +190,22 @@ describe.runIf(postgres)("a PostgreSQL store", () => {
     expect(await kernel.entry(paid[1].id)).not.toHaveProperty("conversation");
   });
 
+  test("sends no more writes once the journal has no room, though records still have", async () => {
+    const store = await postgres.newDatabase();
+    const run = vi.fn();
+    const kernel = await openKernel({ store, operators: [write("pay", run)], agents: { a: { allow: ["pay"] } } });
+    const pay = async (n) => {
+      // As the renewal of a lease does.
+      await kernel.records.transact((tx) => tx.put(things, "thing", n)).catch(() => {});
+      return (await kernel.agent("a").call("pay", { n })).status;
+    };
+    await sql(store, "ALTER TABLE toolkernel.calls ADD CONSTRAINT no_room CHECK (false)");
+    expect([await pay(1), await pay(2), await pay(3)]).toEqual(["unknown", "refused", "refused"]);
+    expect(run).toHaveBeenCalledTimes(1);
+    await sql(store, "ALTER TABLE toolkernel.calls DROP CONSTRAINT no_room");
+    expect(await pay(4)).toBe("ok");
+  });
+
   test("names the first call to a repeat whose own entry cannot be written", async () => {
     const relay = await relayTo(await postgres.newDatabase());
     const kernel = await openKernel({ store: relay.url, operators: [write("pay")], agents: { a: { allow: ["pay"] } } });

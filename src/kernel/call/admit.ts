@@ -142,8 +142,9 @@ function begin(tx: StoreTransaction, vetted: Vetted, open: OpenCall, accounts: r
   else if (listing.effect === "write" && gatesFor(vetted).length === 0) open.sent = true;
   if (expressions.reconcile) open.lookups = LOOKUPS;
   if (open.durable || open.lookups || background) open.request = sealedRequest(call);
-  const young = !call.resumed && tx.now - open.entry.at < 1000;
-  const saved = background ? park(tx, open) : save(tx, open, young || undefined);
+  // Its first entry can wait, unless the journal has yet to show that it would take the last.
+  const unlisted = !call.resumed && tx.now - open.entry.at < 1000 && !call.runtime.store.journalInDoubt;
+  const saved = background ? park(tx, open) : save(tx, open, unlisted || undefined);
   const ownedUntil = call.runtime.lease.hold(tx);
   return { admission: { kind: "run", admitted: vetted as Admitted }, open: saved, high, ownedUntil };
 }
