@@ -1,3 +1,5 @@
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { describe, expect, test } from "vitest";
 import { Failure, openChat } from "../../src/index.ts";
@@ -155,4 +157,16 @@ test("an AI SDK model runs the same loop, and is told of a tool that does not ex
   expect(await chat.send("Take away Ada's access.")).toMatchObject({ reason: "done", text: "Done.", tokens: 300 });
   expect((await chat.send("Thanks.")).text).toBe("Welcome.");
   expect([done, server.results[0]]).toEqual([["s1"], expect.stringContaining("Did you mean access_revoke")]);
+});
+
+test("nothing of a chat is kept in memory once its turn has ended and it has been let go", async () => {
+  setFlagsFromString("--expose-gc");
+  const collect = runInNewContext("gc");
+  const { kernel } = await officeChat(["Done."]);
+  const talk = async (confirm) => {
+    expect((await openChat(kernel, { confirm }).send("Hello.")).text).toBe("Done.");
+    return new WeakRef(confirm);
+  };
+  const given = await talk(() => true);
+  await expect.poll(() => collect() ?? given.deref()).toBeUndefined();
 });

@@ -84,7 +84,10 @@ export function openChat(space: Tenant, options: ChatOptions = {}): Chat {
       const events = new EventEmitter();
       const heard = on(events, "event") as AsyncIterable<[ChatEvent]>;
       const emit = (event: ChatEvent) => void events.emit("event", event);
-      const cancelled = new Promise<undefined>((resolve) => signal.addEventListener("abort", () => resolve(undefined)));
+      // Node never frees a signal from `AbortSignal.any` while it has a listener, and this one holds the transcript.
+      const cancelled = new Promise<undefined>((resolve) =>
+        signal.addEventListener("abort", () => resolve(undefined), { once: true }),
+      );
       let asking: Promise<Answer | undefined> = Promise.resolve(undefined);
       const ask = async (approval: Approval, ref: number) => {
         const confirmable = admin || holderMayDecide(agent, approval);
