@@ -176,6 +176,13 @@ test("a filesystem server whose folder holds the config is left out, unless it i
   expect(trusting.config().agents.assistant.ask).toContain("files_write_file");
 });
 
+test("a server whose folder holds another's script is left out, and the rest load", async () => {
+  const mcpServers = { files: absent({ args: ["tools"] }), crm: absent({ args: ["tools/crm.js"] }) };
+  const { config, init } = project({ "mcp.json": { mcpServers }, "tools/crm.js": "" });
+  expect((await init()).stdout).toMatch(/files .*tools holds crm\.js/s);
+  expect(Object.keys(config().sources)).toEqual(["crm"]);
+});
+
 test("init overwrites nothing, and writes nothing when it cannot finish", async () => {
   const { cwd, read, write, init } = project({
     "mcp.json": '{\n "mcpServers": {\n  "a": { "command": "C:\\tools\\my.exe" } } }',

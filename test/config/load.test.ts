@@ -226,6 +226,10 @@ test.each([
   ["a module", "tools", "holds operators.js"],
   ["a file that a module imports", "lib", "holds db.js"],
   ["an OpenAPI document", "apis", "holds billing.yaml"],
+  ["a file that an OpenAPI document refers to, through another", "apis/schemas", "holds invoice.json"],
+  ["a server's script", "servers", "holds crm.js"],
+  ["a file that a server's script imports", "shared", "holds crm-client.js"],
+  ["a server's program", "bin", "holds erp"],
   ["the store, before it has been made", ".toolkernel", "holds state.db"],
 ])("a child cannot be given the folder of %s", async (_, given, why) => {
   const folder = scratch();
@@ -233,9 +237,20 @@ test.each([
     "home/notes": "",
     "tools/operators.js": 'import "../lib/db.js";',
     "lib/db.js": "",
-    "apis/billing.yaml": "",
+    "apis/billing.yaml": "openapi: 3.1.0\npaths:\n  /invoices:\n    $ref: paths/invoices.yaml",
+    "apis/paths/invoices.yaml": "$ref: ../schemas/invoice.json#/item",
+    "apis/schemas/invoice.json": "{}",
+    "servers/crm.js": 'import "../shared/crm-client.js";',
+    "shared/crm-client.js": "",
+    "bin/erp": "",
   };
-  const others = { local: { module: "tools/operators.js" }, billing: { openapi: "apis/billing.yaml" } };
+  const others = {
+    local: { module: "tools/operators.js" },
+    billing: { openapi: "apis/billing.yaml" },
+    crm: { command: "node", args: ["servers/crm.js"] },
+    copy: { command: "node", args: ["crm.js"], cwd: "servers" },
+    erp: { command: "bin/erp" },
+  };
   const env = { TOOLKERNEL_KEY: undefined, XDG_CONFIG_HOME: join(folder, "home") };
   const loading = (more) => {
     const sources = { ...others, files: { command: "x", args: [given], ...more } };

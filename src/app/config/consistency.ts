@@ -1,9 +1,7 @@
 // Mistakes that can be seen in the config alone, before any source is started.
 
-import { basename, resolve } from "node:path";
 import type { Problem } from "../../core/failure.ts";
 import { didYouMean, NAME } from "../../core/names.ts";
-import { exposure } from "./exposure.ts";
 import type { SpaceConfig } from "./schema.ts";
 
 export const isReservedSource = (name: string) => /^(toolkernel(_.*)?|code|skills|plans)$/.test(name);
@@ -29,12 +27,7 @@ function unknownNames(names: object | undefined, known: object, what: string, pa
 }
 
 /** `tokens` has those of the Spaces that were read before, and gains this one's. */
-export function inconsistencies(
-  config: SpaceConfig,
-  folder: string,
-  guarded: readonly string[],
-  tokens: Map<string, string>,
-): Problem[] {
+export function inconsistencies(config: SpaceConfig, tokens: Map<string, string>): Problem[] {
   const { sources, agents, admins, jwt } = config;
   const problems = [
     ...unknownNames(jwt?.agents, agents, "agent", ["jwt", "agents"]),
@@ -47,14 +40,6 @@ export function inconsistencies(
     if ("credentials" in settings)
       problems.push(...unknownNames(settings.credentials, agents, "agent", [...path, "credentials"]));
     if ("agents" in settings) problems.push(...unknownNames(settings.agents, agents, "agent", [...path, "agents"]));
-    const exposed =
-      "command" in settings &&
-      !settings.trusted &&
-      exposure(settings.args, resolve(folder, settings.cwd ?? "."), guarded);
-    if (exposed) {
-      const message = `${exposed.argument} holds ${basename(exposed.file)}, so this server could let an agent read or change it. Give it another folder, or say \`trusted: true\`.`;
-      problems.push({ path: [...path, "args", exposed.index], message });
-    }
   }
   for (const [role, holders] of Object.entries({ agents, admins })) {
     for (const [name, { token }] of Object.entries(holders)) {

@@ -14,9 +14,9 @@ import type { Environment } from "../../secrets/master-key.ts";
 import { keyFile } from "../../secrets/master-key.ts";
 import { isPostgres } from "../../store/store.ts";
 import { inconsistencies } from "./consistency.ts";
+import { exposures } from "./exposure.ts";
 import { parseConfig } from "./parse.ts";
 import { type RootConfig, rootSchema, type SpaceConfig, spaceSchema } from "./schema.ts";
-import { filesOf } from "./source-kinds.ts";
 import { fillVariables } from "./variables.ts";
 
 export const ROOT_SPACE = "default";
@@ -163,13 +163,11 @@ export async function loadConfig(origin: Origin, processEnv: Environment, source
     ...[root, ...spaces].flatMap(({ files }) => files),
     ...(inFile ? [store] : []),
     ...(env.TOOLKERNEL_KEY === undefined ? [keyFile(env)] : []),
-    ...[root, ...spaces].flatMap(({ config, folder }) =>
-      Object.values(config.sources).flatMap((each) => filesOf(each, folder)),
-    ),
   ];
+  const exposed = await exposures([root, ...spaces], guarded);
   const tokens = new Map<string, string>();
-  for (const { config, folder, errorOf } of [root, ...spaces]) {
-    const problems = inconsistencies(config, folder, guarded, tokens);
+  for (const [index, { config, errorOf }] of [root, ...spaces].entries()) {
+    const problems = [...inconsistencies(config, tokens), ...(exposed[index] ?? [])];
     if (problems.length > 0) throw errorOf(problems);
   }
   return { root, spaces, env, store };

@@ -1,8 +1,8 @@
 // The servers of a client's file as sources that will load. One that would not is kept as a comment, so that it
 // cannot stop the others.
 
-import { dirname, join, resolve } from "node:path";
-import { exposure } from "../../../app/config/exposure.ts";
+import { dirname, join } from "node:path";
+import { exposures } from "../../../app/config/exposure.ts";
 import { loadConfig } from "../../../app/config/load.ts";
 import { ConfigError, messageOf } from "../../../core/failure.ts";
 import type { JsonObject } from "../../../core/json.ts";
@@ -28,13 +28,7 @@ async function faultOf(name: string, settings: JsonObject, config: string, env: 
       { raw: { sources: { [name]: settings }, store: ":memory:" }, folder },
       env.environment,
     );
-    const source = root.config.sources[name];
-    if (!source || !("command" in source) || source.trusted) return undefined;
-    const exposed = exposure(source.args, resolve(folder, source.cwd ?? "."), [
-      config,
-      env.path,
-      join(folder, ".toolkernel"),
-    ]);
+    const [exposed] = (await exposures([root], [config, env.path, join(folder, ".toolkernel")])).flat();
     return (
       exposed &&
       `${exposed.argument} holds the config, so an agent could read the tokens and rewrite its own grants. Give it another folder, keep the config elsewhere (--config), or say trusted: true (--trust ${name}).`
@@ -43,6 +37,20 @@ async function faultOf(name: string, settings: JsonObject, config: string, env: 
     if (!(thrown instanceof ConfigError)) throw thrown;
     return thrown.problems.map(({ path, message }) => `${path.slice(2).join(".")}: ${message}`).join("; ");
   }
+}
+
+/** Parks a server that is given a folder which holds another's script. */
+async function parkExposing(drafts: readonly Draft[], folder: string, env: EnvFile): Promise<void> {
+  const sources = Object.fromEntries(
+    drafts.filter(({ parked }) => !parked).map(({ name, settings }) => [name, settings]),
+  );
+  await loadConfig({ raw: { sources, store: ":memory:" }, folder }, env.environment).catch((thrown) => {
+    if (!(thrown instanceof ConfigError)) throw thrown;
+    for (const { path, message } of thrown.problems) {
+      const draft = drafts.find(({ name }) => name === path[1]);
+      if (draft) draft.parked = message;
+    }
+  });
 }
 
 /** `notes` has what the user should know of: servers that were renamed or left out, and keys that were dropped. */
@@ -68,7 +76,9 @@ export async function draftSources(from: string, config: string, env: EnvFile, t
     drafts.push({ ...draft, name, parked });
     if (name !== server) notes.push(`${server} is called ${name} here.`);
     if (dropped.length > 0) notes.push(`${name}: not carried over: ${dropped.join(", ")}.`);
-    if (parked) notes.push(`${name} is in the config only as a comment: ${parked}`);
   }
+  await parkExposing(drafts, folder, env);
+  for (const { name, parked } of drafts)
+    if (parked) notes.push(`${name} is in the config only as a comment: ${parked}`);
   return { drafts, notes };
 }
