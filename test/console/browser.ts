@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { afterAll, expect, onTestFinished, vi } from "vitest";
-import { serveHttp } from "../../src/faces/http/server.ts";
+import { serveHttp } from "../../src/faces/server.ts";
 import { openKernel } from "../support/kernel.ts";
 import { available } from "../support/paths.ts";
 

@@ -1,6 +1,6 @@
 import { createConnection } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { serveHttp } from "../../src/faces/http/server.ts";
+import { serveHttp } from "../../src/faces/server.ts";
 import {
   connect,
   fixtureServer,

@@ -8,7 +8,7 @@ import { StreamableHTTPClientTransport as TransportV1 } from "@modelcontextproto
 import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { onTestFinished } from "vitest";
 import { createKernel } from "../../src/app/kernel.ts";
-import { serveHttp } from "../../src/faces/http/server.ts";
+import { serveHttp } from "../../src/faces/server.ts";
 import { root, scratch } from "./paths.ts";
 
 export const TOKEN = "token-of-the-main-agent";

@@ -43,7 +43,7 @@ function sceneText({ title, operator, inputs, outcomes, approval, refundsMade }:
 
 /** Serves the console on loopback, and gives a link that signs in. */
 async function openConsole(cli: Cli, kernel: Kernel, shop: ReturnType<typeof openShop>, port: number) {
-  const { serveHttp } = await import("../../http/server.ts");
+  const { serveHttp } = await import("../../server.ts");
   const token = randomBytes(24).toString("base64url");
   await kernel.reload(busyShop(shop, kernel.folder, token));
   const { url, close } = await serveHttp(kernel, { port, graceMs: 1000 });

@@ -101,7 +101,7 @@ export const define: Define = (command, cli) => {
         return server.close();
       }
 
-      const [kernel, { serveHttp }] = await Promise.all([opening, import("../../http/server.ts")]);
+      const [kernel, { serveHttp }] = await Promise.all([opening, import("../../server.ts")]);
       const { url, close } = await serveHttp(kernel, { ...address, endCalls: () => kernel.close() });
       keepCurrent(cli, kernel, options);
       cli.print({ url, mcp: `${url}/mcp`, pid: process.pid }, () => {

@@ -4,14 +4,14 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { type AddressInfo, isIPv6, type Socket } from "node:net";
-import type { Kernel } from "../../app/types.ts";
-import { within } from "../../core/clock.ts";
-import { messageOf } from "../../core/failure.ts";
-import { METADATA_PATH, protectedResource } from "../../secrets/jwt/metadata.ts";
-import { McpEndpoint } from "../mcp/endpoint.ts";
-import { STOP_GRACE_MS } from "../mcp/protocol.ts";
-import { jwtSettingsOf } from "./bearer.ts";
-import { refuseHost, refuseOrigin } from "./origins.ts";
+import type { Kernel } from "../app/types.ts";
+import { within } from "../core/clock.ts";
+import { messageOf } from "../core/failure.ts";
+import { METADATA_PATH, protectedResource } from "../secrets/jwt/metadata.ts";
+import { jwtSettingsOf } from "./http/bearer.ts";
+import { refuseHost, refuseOrigin } from "./http/origins.ts";
+import { McpEndpoint } from "./mcp/endpoint.ts";
+import { STOP_GRACE_MS } from "./mcp/protocol.ts";
 
 export interface HttpOptions {
   /** 0, the default, takes any free port. */
@@ -66,7 +66,7 @@ function allowOrigin({ method, headers }: IncomingMessage, response: ServerRespo
 async function loadRest(kernel: Kernel): Promise<Listener> {
   const [{ getRequestListener }, { restApp }] = await Promise.all([
     import("@hono/node-server"),
-    import("../rest/app.ts"),
+    import("./rest/app.ts"),
   ]);
   return getRequestListener(restApp(kernel).fetch, { overrideGlobalObjects: false });
 }
