@@ -2,6 +2,7 @@
 // the end.
 
 import type { Query } from "../../network/postgres.ts";
+import { knownFormat } from "../format.ts";
 
 /** Advisory locks are named by two numbers, of which this, "tkrn", is the first. */
 const LOCKS = 0x746b726e;
@@ -135,12 +136,7 @@ async function formatOf(query: Query): Promise<number | undefined> {
   if (tables[0]?.name === null) return 0;
   if (!tables.some(({ name }) => name === "format")) throw new Error("its schema `toolkernel` is another program's");
   const [{ version } = { version: 0 }] = await query<{ version: number }>("SELECT version FROM toolkernel.format");
-  if (version > MIGRATIONS.length) {
-    throw new Error(
-      `a newer toolkernel wrote it (format ${version}; this release reads up to ${MIGRATIONS.length}). Upgrade toolkernel`,
-    );
-  }
-  return version;
+  return knownFormat(version, MIGRATIONS.length);
 }
 
 /** Nodes that start together migrate once: the others wait for the lock, and then find nothing to do. */

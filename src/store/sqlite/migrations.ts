@@ -1,5 +1,6 @@
 // The store's format. A released migration is never edited: a change is a new one at the end.
 
+import { knownFormat } from "../format.ts";
 import type { Sqlite } from "./driver.ts";
 
 /** "tkrn", which marks a SQLite file as a toolkernel store. */
@@ -41,12 +42,7 @@ export function formatOf(db: Sqlite): number {
     )
     .get() as { version: number; application: number; tables: number };
   if (tables > 0 && application !== APPLICATION_ID) throw new Error("it is another program's SQLite database");
-  if (version > MIGRATIONS.length) {
-    throw new Error(
-      `a newer toolkernel wrote it (format ${version}; this release reads up to ${MIGRATIONS.length}). Upgrade toolkernel`,
-    );
-  }
-  return version;
+  return knownFormat(version, MIGRATIONS.length);
 }
 
 export const isCurrent = (db: Sqlite) => formatOf(db) === MIGRATIONS.length;
