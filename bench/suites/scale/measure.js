@@ -54,7 +54,8 @@ async function time({ pid }, act, check, times) {
   return figures;
 }
 
-const { config, fill, work, close } = await { ...parts }[part].scene(Number(size), folder);
+const { scene } = new Map(Object.entries(parts)).get(part);
+const { config, fill, work, close } = await scene(Number(size), folder);
 const bench = { token: TOKENS.agent, allow: ["*"], confirm: "never", ...config.agents?.bench };
 const whole = { ...config, agents: { ...config.agents, bench }, admins: { ops: { token: TOKENS.admin } } };
 writeFileSync(file, dump(whole, { noRefs: true }));
