@@ -4,7 +4,8 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { describe, expect, test, vi } from "vitest";
+import pg from "pg";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { wakes } from "../../src/store/wakes.ts";
 import { openKernel, times, write } from "../support/kernel.ts";
 import { root, scratch } from "../support/paths.ts";
@@ -141,6 +142,21 @@ describe.runIf(postgres)("the job engine", () => {
     await expect
       .poll(() => logs.map(({ message }) => message).join(), patiently)
       .toMatch(/job engine .* does not exist/);
+  });
+
+  test("is installed without stopping an application's own graphile-worker in that database", async () => {
+    const store = await postgres.newDatabase();
+    const application = new pg.Client(store);
+    await application.connect();
+    onTestFinished(() => application.end());
+    const heard = [];
+    application.on("notification", ({ payload }) => heard.push(payload));
+    // A worker that hears of a breaking migration here shuts down, whichever schema it was in.
+    await application.query('LISTEN "worker:migrate"');
+    await connect(store);
+    await sql(store, `NOTIFY "worker:migrate", 'last'`);
+    await expect.poll(() => heard.at(-1), patiently).toBe("last");
+    expect(heard).toEqual(["last"]);
   });
 
   test("does not keep a program from ending", async () => {

@@ -16,9 +16,9 @@ export async function openEngine() {
 }
 
 /** One connection listens. Commits need not wait for the disk, since a job that comes twice finds its wake gone. */
-export function poolFor(url: string): pg.Pool {
+export function poolFor(url: string, setup = ""): pg.Pool {
   const ignore = () => {};
-  const onConnect = (client: pg.ClientBase) => client.query("SET synchronous_commit = off; SET jit = off");
+  const onConnect = (client: pg.ClientBase) => client.query(`SET synchronous_commit = off; SET jit = off; ${setup}`);
   return new pg.Pool({ ...connectionTo(url), max: 3, onConnect })
     .on("error", ignore)
     .on("connect", (client) => client.on("error", ignore));
@@ -38,10 +38,13 @@ export async function installEngine(url: string, query: Query): Promise<void> {
   await query(BEGIN_MIGRATING);
   if (!(await look())) await query(`CREATE SCHEMA ${JOBS}`);
   await query(`CREATE TABLE IF NOT EXISTS ${JOBS}.migrations (
-    id int PRIMARY KEY, ts timestamptz NOT NULL DEFAULT now(), breaking boolean NOT NULL DEFAULT false); COMMIT`);
+    id int PRIMARY KEY, ts timestamptz NOT NULL DEFAULT now(), breaking boolean NOT NULL DEFAULT false)`);
+  // The engine announces its migrations to the whole database, and an application's own graphile-worker would shut
+  // down at that. So while it migrates, it finds this function before the real one.
+  await query(`CREATE OR REPLACE FUNCTION ${JOBS}.pg_notify(text, text) RETURNS void LANGUAGE sql AS ''; COMMIT`);
 
   const { engine, options } = await openEngine();
-  const pgPool = poolFor(url);
+  const pgPool = poolFor(url, `SET search_path = ${JOBS}, pg_catalog`);
   await engine.runMigrations({ ...options, pgPool }).finally(() => pgPool.end());
 
   // Every job that is added draws a number for its task, needed or not, and they would run out at 2^31.
