@@ -252,7 +252,7 @@ test("an approved call runs, once, when the commit that took it up landed but se
   let lost = 0;
   records.transact = async (...given) => {
     const value = await transact(...given);
-    if (value?.jobs?.[0]?.do === "resume" && lost++ === 0) throw new Error("The connection broke.");
+    if (value?.[0] === "taken" && lost++ === 0) throw new Error("The connection broke.");
     return value;
   };
   await kernel.approve(id);
