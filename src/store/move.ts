@@ -1,11 +1,11 @@
 // Copies a SQLite store into PostgreSQL: every Space, in one transaction, so that all of it arrives or none does.
 
 import { existsSync } from "node:fs";
+import { connectSqlite, isBusy, type Sqlite } from "../files/sqlite.ts";
 import { prepared } from "./postgres/database.ts";
 import { WRITING } from "./postgres/migrations.ts";
 import { APPLY, recordRow, valuesOf } from "./postgres/rows.ts";
 import { openSqlite } from "./sqlite/database.ts";
-import { connectSqlite, isBusy, type Sqlite } from "./sqlite/driver.ts";
 
 type StoredRecord = { space: string; kind: string; id: Uint8Array; value: string; expires: number | null };
 type StoredCall = { space: string; value: string };

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { connectSqlite } from "../../src/store/sqlite/driver.ts";
+import { connectSqlite } from "../../src/files/sqlite.ts";
 import { connect, entry, newFile, things } from "./connect.ts";
 
 describe("a SQLite store", () => {

@@ -6,7 +6,7 @@ import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { backoff } from "../../core/clock.ts";
-import { connectSqlite, isBusy, type Sqlite, type Statement } from "./driver.ts";
+import { connectSqlite, isBusy, type Sqlite, type Statement } from "../../files/sqlite.ts";
 import { isCurrent, migrate } from "./migrations.ts";
 
 const LOCK_WAIT_MS = 10_000;

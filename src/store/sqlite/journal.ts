@@ -3,9 +3,9 @@
 // index. They are filed some hundreds at a time, or before anyone reads, and by then most calls have ended.
 
 import type { JournalEntry } from "../../core/journal.ts";
+import type { SqlValue } from "../../files/sqlite.ts";
 import type { Changes, JournalQuery } from "../database.ts";
 import type { SqliteConnection } from "./connection.ts";
-import type { SqlValue } from "./driver.ts";
 
 const FILE_AT = 400;
 const ROWS_IN_A_STATEMENT = 50;

@@ -1,7 +1,7 @@
 // The store's format. A released migration is never edited: a change is a new one at the end.
 
+import type { Sqlite } from "../../files/sqlite.ts";
 import { knownFormat } from "../format.ts";
-import type { Sqlite } from "./driver.ts";
 
 /** "tkrn", which marks a SQLite file as a toolkernel store. */
 const APPLICATION_ID = 0x746b726e;

@@ -5,8 +5,8 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { connectSqlite } from "../../../dist/files/sqlite.js";
 import { moveStore } from "../../../dist/store/move.js";
-import { connectSqlite } from "../../../dist/store/sqlite/driver.js";
 import { startPostgres } from "../../support/postgres.js";
 import { openScene, WRITTEN_AT } from "./scene.js";
 

@@ -4,7 +4,7 @@
 import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { connectSqlite, isBusy } from "../../../store/sqlite/driver.ts";
+import { connectSqlite, isBusy } from "../../../files/sqlite.ts";
 
 /** The present snapshot, and the one that other processes may not have left yet. */
 const SNAPSHOTS_KEPT = 2;

@@ -1,6 +1,6 @@
 // A snapshot's rows in the file's order, a page at a time.
 
-import type { Sqlite } from "../../../store/sqlite/driver.ts";
+import type { Sqlite } from "../../../files/sqlite.ts";
 import type { Condition, Value } from "../columns.ts";
 import { column, sqlFor } from "../sql.ts";
 

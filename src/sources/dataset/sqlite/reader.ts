@@ -1,7 +1,7 @@
 // Answers requests from one snapshot's file.
 
 import { existsSync, readFileSync } from "node:fs";
-import { connectSqlite, type Sqlite, type Statement } from "../../../store/sqlite/driver.ts";
+import { connectSqlite, type Sqlite, type Statement } from "../../../files/sqlite.ts";
 import type { Condition, Snapshot, Value, View } from "../columns.ts";
 import { type Found, gone, type Requests, sizeOf, tooLarge } from "../engine.ts";
 import { column, fromFor, groupsIn, groupsSql, orderFor, sqlFor, totalFrom } from "../sql.ts";

@@ -1,7 +1,7 @@
 // Writes one snapshot as one SQLite file, whose tables are `rows`, and `text0`, `text1`, ... for the views. Nobody
 // reads the file until it is whole, so it needs no journal.
 
-import { connectSqlite, type Sqlite } from "../../../store/sqlite/driver.ts";
+import { connectSqlite, type Sqlite } from "../../../files/sqlite.ts";
 import { build, type Tables } from "../build.ts";
 import { type Column, placesOf, textsOf } from "../columns.ts";
 import type { Load, Report } from "../engine.ts";

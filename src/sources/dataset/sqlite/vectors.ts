@@ -4,7 +4,7 @@ import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "nod
 import { deserialize, serialize } from "node:v8";
 import { Failure } from "../../../core/failure.ts";
 import { bytesOf, dot, vectorFrom } from "../../../core/text/vectors.ts";
-import { connectSqlite, type Sqlite, type Statement } from "../../../store/sqlite/driver.ts";
+import { connectSqlite, type Sqlite, type Statement } from "../../../files/sqlite.ts";
 import { placesOf, type View } from "../columns.ts";
 import { type Found, gone, type Requests } from "../engine.ts";
 import { digestOf, passagesOf, scoreOf } from "../passages.ts";
