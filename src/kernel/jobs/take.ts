@@ -44,8 +44,10 @@ function isOurs(tx: StoreTransaction, taker: Taker, open: OpenCall, overdue: boo
   const made = open.owner === lease.owner;
   if (full && !open.cancel) return false;
   if (!made && (lease.isAlive(tx, open.owner) || !(takesJobs || isAwaited(tx, taker, open)))) return false;
+  // Asking starts a source that has been left until it is needed.
+  const up = runtime.isUp(operator);
   // The process that made a call also takes it when its operator has gone, to refuse it.
-  const runnable = registry.find(operator) ? runtime.isUp(operator) : made && !registry.awaits(operator);
+  const runnable = registry.find(operator) ? up : made && !registry.awaits(operator);
   return runnable || overdue || open.cancel === true;
 }
 
