@@ -25,18 +25,20 @@ export async function visit(link, options = {}) {
   const page = await context.newPage();
   page.setDefaultTimeout(45_000);
   const faults = [];
+  const meant = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (line) => /Content Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
   page.on("request", (request) => new URL(request.url()).origin === new URL(link).origin || faults.push(request.url()));
   onTestFinished(async () => {
     await context.close();
-    expect(faults).toEqual([]);
+    expect(faults.filter((fault) => !meant.some((pattern) => pattern.test(fault)))).toEqual([]);
   });
   await page.goto(link);
   const go = (hash) => page.evaluate((to) => location.assign(to), hash);
   const sees = (text, within = page) => within.getByText(text).filter({ visible: true }).first().waitFor();
   const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
-  return { page, go, sees, press, faults, panel: page.getByRole("region", { name: "Details" }) };
+  const blocks = (pattern) => meant.push(pattern);
+  return { page, go, sees, press, faults, blocks, panel: page.getByRole("region", { name: "Details" }) };
 }
 
 export const ADMIN = "the-token-of-the-admin";

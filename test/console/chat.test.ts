@@ -129,7 +129,7 @@ describe.runIf(hasChromium)("in Chromium", () => {
       });
       post({ id: 1, method: "ui/initialize", params: {} });
     </script>`;
-    const { page, sees, say, message, model, faults } = await chat([[["maps_show"]], "There it is."], {
+    const { page, sees, say, message, model, faults, blocks } = await chat([[["maps_show"]], "There it is."], {
       sources: { maps: { url: await serverWithWidget(html) } },
     });
     await say("Where?");
@@ -137,14 +137,14 @@ describe.runIf(hasChromium)("in Chromium", () => {
     await sees("call -32601", page.frameLocator("iframe"));
     await sees("There it is.");
     expect([await message.inputValue(), model.requests.length]).toEqual(["", 2]);
-    expect(faults.splice(0).filter((fault) => !fault.includes("/healthz"))).toEqual([]);
 
     const visits = [];
     const elsewhere = await listen(createServer((request, response) => response.end(String(visits.push(request.url)))));
     await page.frames()[1].evaluate((to) => void setTimeout(() => location.assign(to)), elsewhere);
     await expect.poll(() => faults.join()).toContain("frame-src");
     expect(visits).toEqual([]);
-    faults.length = 0;
+    // The browser reports what it blocked in its own time, so these may still come after the test.
+    blocks(/\/healthz|frame-src/);
   });
 
   test("a turn that meets its limit says what is left and can be continued, and a model's failure is shown", async () => {
