@@ -120,7 +120,7 @@ export const receipts = table<Receipt>("receipt");
 export const keyTable = table<{ call: string; agent: string; input: string }>("key");
 export const twins = table<{ call: string; ended?: "unknown" | "unheard" | "uncollected" }>("twin");
 /** By `runId/step`. */
-export const steps = table<StepRecord>("step");
+export const steps = table<StepRecord>("step", { reread: true });
 
 /** Text that sorts as times do. */
 export const sortable = (time: number) => Math.max(0, Math.ceil(time)).toString(36).padStart(9, "0");

@@ -8,7 +8,7 @@ import { journalOn } from "./journal.ts";
 import { migrate } from "./migrations.ts";
 import { Queue } from "./queue.ts";
 import { installEngine } from "./queue-engine.ts";
-import { facetOf, placeOf, unescaped } from "./rows.ts";
+import { BY_INDEX, facetOf, placeOf, unescaped } from "./rows.ts";
 import { Writer } from "./writer.ts";
 
 type Listed = { place: string; long_id: string | null; value: string };
@@ -25,8 +25,6 @@ const LIST = {
     AND place >= $2 AND place < $3 AND place > $4 AND place < $5 ORDER BY place LIMIT $6`,
 };
 const LIST_FROM_START = { name: "list from start", text: LIST.text.replace("place > $4", "place >= $4") };
-/** A plan that was made while the table was small must not scan it once it is large. */
-const BY_INDEX = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET plan_cache_mode = force_generic_plan";
 
 /** It skips what a commit has locked, so the two never wait for each other. Calls that wait or are unknown are kept. */
 const PRUNE = `WITH expired AS (

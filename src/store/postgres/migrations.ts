@@ -55,8 +55,7 @@ const MIGRATIONS = [
    $$;
 
    -- Adds entries, but never in place of one.
-   CREATE FUNCTION toolkernel.append(entries toolkernel.call_columns) RETURNS void LANGUAGE plpgsql
-   SET plan_cache_mode = force_generic_plan AS $$
+   CREATE FUNCTION toolkernel.append(entries toolkernel.call_columns) RETURNS void LANGUAGE plpgsql AS $$
    BEGIN
      PERFORM pg_advisory_xact_lock_shared(${NUMBERING});
      INSERT INTO toolkernel.calls (space, id, agent, operator, status, resource, parent, conversation, entry)
@@ -76,9 +75,7 @@ const MIGRATIONS = [
    -- Writes the changes and the entries if every record is as expected. If not, it returns those that differ.
    CREATE FUNCTION toolkernel.apply(exclusive boolean, expected toolkernel.record_columns,
      changes toolkernel.record_columns, entries toolkernel.call_columns, appended toolkernel.call_columns)
-   RETURNS TABLE (differs text, stored text, stored_expires double precision) LANGUAGE plpgsql
-   SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_bitmapscan = off
-   SET plan_cache_mode = force_generic_plan AS $$
+   RETURNS TABLE (differs text, stored text, stored_expires double precision) LANGUAGE plpgsql AS $$
    DECLARE
      deleted text[];
      woken text[];

@@ -72,6 +72,10 @@ export const callColumns = (rows: readonly CallRow[]) => [
   column(rows, ({ entry, text }) => text ?? JSON.stringify(entry)),
 ];
 
+/** For connections that read or write records: a plan that was made while a table was small must not scan it later. */
+export const BY_INDEX = `SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off;
+  SET enable_mergejoin = off; SET plan_cache_mode = force_generic_plan;`;
+
 const parameters = (from: number, count: number) => Array.from({ length: count }, (_, n) => `$${from + n}`).join();
 
 export const APPLY = {

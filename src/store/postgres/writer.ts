@@ -6,7 +6,7 @@
 import { randomInt } from "node:crypto";
 import { Link, type Query } from "../../network/postgres.ts";
 import type { Changes, ReadRecord } from "../database.ts";
-import { APPEND, APPLY, callColumns, placeOf, type RecordRow, recordRow, valuesOf } from "./rows.ts";
+import { APPEND, APPLY, BY_INDEX, callColumns, placeOf, type RecordRow, recordRow, valuesOf } from "./rows.ts";
 
 const MOST_UNSYNCED = 2000;
 const TRIES_WITHOUT_HOLDING = 2;
@@ -46,7 +46,7 @@ export class Writer {
   #olderGuesses: Rows = new Map();
 
   constructor(url: string) {
-    this.#link = new Link(url, { setup: succession() });
+    this.#link = new Link(url, { setup: BY_INDEX + succession() });
   }
 
   /** These do not wait for the server's disk. They are kept until a commit has, and sent again if it may have crashed. */
