@@ -76,8 +76,6 @@ export class GroupCommit {
       this.failure = undefined;
       if (journals) this.journalInDoubt = false;
       this.#answer(group, results);
-      // A server can be at work on the next commit while these callers are being answered.
-      if (pending && this.#queue.length > 0) return void this.#flush();
     } catch (error) {
       this.failure = error;
       this.journalInDoubt = true;
