@@ -41,7 +41,8 @@ export function SignIn({ notice }: { notice: string | undefined }) {
           Sign in
         </button>
         <small class="dim">
-          <code>toolkernel init</code> puts one in <code>.env</code>. <code>toolkernel token create --admin NAME</code> makes another, for an admin that the config names under <code>admins</code>.
+          <code>toolkernel init</code> puts one in <code>.env</code>. <code>toolkernel token create --admin NAME</code>{" "}
+          makes another, for an admin that the config names under <code>admins</code>.
         </small>
       </form>
     </main>
