@@ -15,6 +15,8 @@ const budgeted = (limit) => ({ a: { ...all.a, budgets: [{ unit: "usd", limit }] 
 const spent = async (kernel) => (await kernel.agent().budgets())[0].used;
 /** To a kernel with this clock every other's lease has lapsed, as if their processes were frozen. */
 const later = () => movableClock(Date.now() + 60_000);
+/** It stands for such a process, so it must not take back what is adopted from it. */
+const openFrozen = (config, folder) => openKernel(config, { folder, jobs: false });
 
 describe("a call that was sent", () => {
   test.each([
@@ -69,7 +71,7 @@ describe("a fallback", () => {
       ],
       agents: all,
     });
-    const frozen = await openKernel(config(never), { folder });
+    const frozen = await openFrozen(config(never), folder);
     void frozen.agent().call("payLater", { busy: true });
     void frozen.agent().call("pay", { amount: 5 }, { key: "k" });
     await expect.poll(async () => (await frozen.calls({ operator: "payLater" })).total).toBe(2);
@@ -109,7 +111,7 @@ test.each(["outer", "inner"])("the run %s keeps its key when it is stopped with 
     skills: { inner: skill({ id: "pay", call: "pay" }), outer: skill({ id: "inner", call: "inner" }) },
     agents: all,
   };
-  const frozen = await openKernel(config, { folder });
+  const frozen = await openFrozen(config, folder);
   void frozen.agent().call(name, {}, { key: "k" });
   await sent;
   await frozen.stop("writes");
@@ -130,9 +132,9 @@ test("a run with no key that finishes after its caller's process died is not mad
     skills: { both: skill({ id: "pay", call: "pay" }, { id: "look", call: "look" }) },
     agents: all,
   });
-  const frozen = await openKernel(
+  const frozen = await openFrozen(
     config(() => never(reading.open())),
-    { folder },
+    folder,
   );
   void frozen.agent().call("both");
   await reading;
@@ -337,7 +339,7 @@ test("admins hear when a frozen process wakes with the answer to a write that wa
   const folder = scratch();
   const [sent, woken] = [latch(), latch()];
   const config = { operators: [write("pay", () => woken.then(sent.open()).then(() => "re_1"))], agents: all };
-  const frozen = await openKernel(config, { folder });
+  const frozen = await openFrozen(config, folder);
   const outcome = frozen.agent().call("pay", {}, { key: "k" });
   await sent;
   const kernel = await openKernel(config, { folder, clock: later() });
