@@ -29,7 +29,7 @@ export function keyOf(text: string): string {
 /** Never empty, since that is how a column says NULL. */
 export const facetOf = (text: string) => keyOf(text) || "\x01";
 
-/** A record's whole key is one text, since an index compares one column several times as fast as three. */
+/** A record's whole key is one text, so that its index has one column to compare, not three. */
 export const placeOf = (space: string, table: string, id: string) =>
   `${encodeURIComponent(table)}/${encodeURIComponent(space)}/${keyOf(id)}`;
 
@@ -57,12 +57,12 @@ export const FACETS = ["agent", "operator", "status", "resource", "parent", "con
 
 /**
  * Rows travel a column at a time, each as one text for `toolkernel.split`. As JSON or as arrays they would be escaped
- * a second time, and reading that back cost the server a quarter of its time.
+ * a second time, and the server would have to parse that.
  */
 const column = <Row>(rows: readonly Row[], cell: (row: Row) => string | number | undefined) =>
   rows.map(cell).join("\x02");
 
-export const recordColumns = (rows: readonly RecordRow[]) =>
+const recordColumns = (rows: readonly RecordRow[]) =>
   (["place", "value", "expires", "longId"] as const).map((name) => column(rows, (row) => row[name]));
 
 export const callColumns = (rows: readonly CallRow[]) => [
